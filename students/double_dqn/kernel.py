@@ -10,6 +10,7 @@ own columns. Widths are padded to whole vectors; the padding is zero and stays z
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from ecorl_ma.compiled import compiled_with
 from students.double_dqn.lanes import (
@@ -35,7 +36,8 @@ compiled = compiled_with(error_model="numpy", _nrt=False)
 inlined = compiled_with(error_model="numpy", _nrt=False, forceinline=True)
 reordering = compiled_with(error_model="numpy", _nrt=False, fastmath={"reassoc", "contract"})
 
-TILE_ROWS = 4
+# Eight registers of sums keep the multipliers busy. The choice changes no result.
+TILE_ROWS = 8 if get_host_cpu_features().get("avx512f") else 4
 WORD_BITS = 32
 NOT_FINITE = -1
 BETA1, BETA2, ADAM_EPSILON = 0.9, 0.999, 1e-8  # PyTorch's defaults
@@ -110,16 +112,25 @@ def _matrix(parameters: Array, layer: Record) -> Array:
 
 
 @inlined
+def _four_rows(left: Array, row: int, k: int, factors: Any, sums: Any) -> Any:
+    return (
+        multiply_add(spread(left, row, k), factors, sums[0]),
+        multiply_add(spread(left, row + 1, k), factors, sums[1]),
+        multiply_add(spread(left, row + 2, k), factors, sums[2]),
+        multiply_add(spread(left, row + 3, k), factors, sums[3]),
+    )
+
+
+@inlined
 def _tile(left: Array, right: Array, row: int, column: int, depth: int, start: Any) -> Any:
-    """Four rows and one vector of columns of `start + left[:, :depth] @ right[:depth]`."""
-    first = second = third = fourth = start
+    """TILE_ROWS rows and one vector of columns of `start + left[:, :depth] @ right[:depth]`."""
+    upper = lower = (start, start, start, start)
     for k in range(depth):
         factors = load(right, k, column)
-        first = multiply_add(spread(left, row, k), factors, first)
-        second = multiply_add(spread(left, row + 1, k), factors, second)
-        third = multiply_add(spread(left, row + 2, k), factors, third)
-        fourth = multiply_add(spread(left, row + 3, k), factors, fourth)
-    return first, second, third, fourth
+        upper = _four_rows(left, row, k, factors, upper)
+        if TILE_ROWS == 8:
+            lower = _four_rows(left, row + 4, k, factors, lower)
+    return upper + lower
 
 
 @compiled
