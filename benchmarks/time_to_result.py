@@ -45,7 +45,7 @@ def main() -> None:
     for student, own in zip(options.students, zip(*runs, strict=True), strict=True):
         seconds, finals = zip(*own, strict=True)
         reached = f"{sum(map(math.isfinite, seconds))} of {len(seconds)}"
-        final = "{:.2f} [{:.2f}, {:.2f}]".format(*bootstrap_interval(finals))
+        final = bootstrap_interval(finals).text()
         print(f"| `{student}` | {reached} | {statistics.median(seconds):.1f} s | {final} |")
 
 

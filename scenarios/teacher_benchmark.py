@@ -5,9 +5,9 @@ from functools import partial
 
 from ecorl_ma.experiment import Setup, experiment
 from ecorl_ma.scenario import Scenario
+from scenarios.benchmark.report import present
+from scenarios.benchmark.tables import Setting
 from scenarios.shipped import SHIPPED
-from scenarios.teacher_benchmark_report import present
-from scenarios.teacher_benchmark_tables import Setting
 
 STEPS, EVAL_EVERY = 300_000, 15_000
 TOOLS = "tool-making:resources=1,dynamics=0.05"

@@ -123,19 +123,15 @@ def _summary(study: StoredStudy, runs: pd.DataFrame) -> pd.DataFrame:
         finished = ended[ended["status"] == "finished"]
         row: dict[str, Any] = {"arm": arm.name, "seeds": len(finished)}
         for measure in MEASURES:
-            row |= _columns(measure, bootstrap_interval(finished[measure]))
+            row |= bootstrap_interval(finished[measure]).columns(measure)
         for measure in MEASURES:
             chance = NO_ESTIMATE
             if arm is not first and arm.score_label == first.score_label:
                 chance = probability_of_improvement(finished[measure], baseline[measure])
-            row |= _columns(f"{measure}_beats_first", chance)
+            row |= chance.columns(f"{measure}_beats_first")
         row["failed"] = len(ended) - len(finished)
         row["pending"] = len(study.record.seeds) - len(ended)
         row["floor"], row["ceiling"] = arm.floor, arm.ceiling
         row |= finished[["steps", "probe_steps", "seconds"]].mean().to_dict()
         rows.append(row)
     return pd.DataFrame(rows).astype({"ceiling": float})
-
-
-def _columns(name: str, value: Estimate) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), map(float, value), strict=True))

@@ -20,6 +20,12 @@ class Estimate(NamedTuple):
     low: Any
     high: Any
 
+    def columns(self, name: str) -> dict[str, float]:
+        return dict(zip((name, f"{name}_low", f"{name}_high"), map(float, self), strict=True))
+
+    def text(self, style: str = ".2f") -> str:
+        return f"{self.value:{style}} [{self.low:{style}}, {self.high:{style}}]"
+
 
 NO_ESTIMATE = Estimate(math.nan, math.nan, math.nan)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from ecorl_ma.experiment import Scores, Setup
-from ecorl_ma.report.statistics import Estimate, bootstrap_interval, interquartile_mean
+from ecorl_ma.report.statistics import bootstrap_interval, interquartile_mean
 from scenarios.ecological.claims import Claim
 
 Panels = Mapping[str, Mapping[str, Setup]]
@@ -16,10 +16,10 @@ def claims_table(scores: Scores, claims: Sequence[Claim]) -> str:
     rows = []
     for claim in claims:
         found = claim.estimate(scores)
-        style = "+.2f" if claim.equals is None else ".2f"
+        style = "+z.2f" if claim.equals is None else ".2f"
         on_the_way = claim.measure == "final" and claim.equals is None
-        auc = _interval(claim.estimate(scores, "auc"), style) if on_the_way else ""
-        rows.append([claim.text, _interval(found, style), f"**{claim.verdict(found)}**", auc])
+        auc = claim.estimate(scores, "auc").text(style) if on_the_way else ""
+        rows.append([claim.text, found.text(style), f"**{claim.verdict(found)}**", auc])
     return _markdown(["Claim", "Ours", "Verdict", "The same in `auc`"], rows)
 
 
@@ -31,8 +31,8 @@ def runs_table(scores: Scores, panels: Panels) -> str:
             first_solve = np.median(runs["first_solve"].fillna(np.inf))
             cells = [
                 f"{title}: {label}",
-                _interval(bootstrap_interval(runs["final"])),
-                _interval(bootstrap_interval(runs["auc"])),
+                bootstrap_interval(runs["final"]).text(),
+                bootstrap_interval(runs["auc"]).text(),
                 f"{1000 * interquartile_mean(runs['reward_rate']):,.1f}",
                 f"{first_solve:,.0f}" if np.isfinite(first_solve) else "never",
                 f"{interquartile_mean(runs['visit_entropy']):.2f}",
@@ -40,10 +40,6 @@ def runs_table(scores: Scores, panels: Panels) -> str:
             rows.append(cells)
     header = ["Arm", "`final`", "`auc`", "Reward in 1,000 steps", "First solve", "Entropy (bits)"]
     return _markdown(header, rows)
-
-
-def _interval(found: Estimate, style: str = ".2f") -> str:
-    return f"{found.value:{style}} [{found.low:{style}}, {found.high:{style}}]"
 
 
 def _markdown(header: list[str], rows: Iterable[list[str]]) -> str:

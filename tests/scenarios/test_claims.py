@@ -4,7 +4,7 @@ import pytest
 
 from ecorl_ma.experiment import Scores, Setup
 from ecorl_ma.report.statistics import Estimate
-from scenarios import teacher_benchmark_statistics as statistics
+from scenarios.benchmark import statistics
 from scenarios.ecological.claims import Claim, difference, lead, score
 from scenarios.ecological.strips import chosen_tasks
 

@@ -1,0 +1,1 @@
+"""The teacher benchmark's statistics, tables and figures."""

@@ -1,0 +1,99 @@
+"""The teacher benchmark's figures."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ecorl_ma.experiment import Scores
+from ecorl_ma.report.drawing import draw_curves
+from ecorl_ma.report.style import INK, MUTED, WIDTH, arm_colors, paper_style
+from ecorl_ma.report.text import wrapped
+from scenarios.benchmark.statistics import Runs, improvement, profile
+from scenarios.benchmark.tables import BASELINE, UNSHAPED, Setting, scaled_runs
+
+_OTHERS = "#b4b9bf"
+
+
+@paper_style()
+def overview_figure(
+    settings: Mapping[str, Setting], scores: Scores, summary: pd.DataFrame
+) -> Figure:
+    colors, auc = _highlighted(settings), scaled_runs(settings, scores, "auc")
+    ranked = {teacher: auc[teacher] for teacher in summary["teacher"]}
+    figure = Figure((WIDTH, 2.2 + 0.38 * len(ranked)))
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2, 3]).flat
+    aggregates, chances = top.subplots(1, 2, sharey=True)
+    _draw_intervals(aggregates, summary, "auc", colors)
+    aggregates.set(title="Aggregate", xlabel="scaled auc, interquartile mean")
+    _draw_intervals(chances, summary, "beats_linear", colors)
+    chances.axvline(0.5, color=MUTED, lw=0.8, linestyle=(0, (4, 3)))
+    chances.set(title="Against the tuned schedule", xlabel="P(auc > linear)", xlim=(0, 1))
+    profiles, pairs = bottom.subplots(1, 2, width_ratios=[1, 1.15])
+    _draw_profiles(profiles, ranked, colors)
+    _draw_pairs(pairs, ranked)
+    return figure
+
+
+@paper_style()
+def curves_figure(settings: Mapping[str, Setting], scores: Scores) -> Figure:
+    colors = _highlighted(settings)
+    figure = Figure((WIDTH, 4))
+    grid = figure.subplots(2, 3, sharex=True)
+    for axes, (name, setting) in zip(grid.flat, settings.items(), strict=True):
+        draw_curves(axes, scores.curves({label: setting.arms[label] for label in colors}), colors)
+        axes.set(title=name, xlabel="")
+    figure.supxlabel("training steps", size="medium")
+    figure.supylabel("validation score", size="medium")
+    handles = [Line2D([], [], color=color, lw=2) for color in colors.values()]
+    figure.legend(handles, map(_label, colors), loc="outside upper center", ncols=4)
+    return figure
+
+
+def _highlighted(settings: Mapping[str, Setting]) -> dict[str, str]:
+    return arm_colors([UNSHAPED, BASELINE, "auto", *next(iter(settings.values())).added])
+
+
+def _label(teacher: str) -> str:
+    return wrapped(teacher, 22, lines=2)
+
+
+def _draw_intervals(axes: Axes, summary: pd.DataFrame, column: str, colors: Mapping) -> None:
+    for place, row in enumerate(summary.to_dict("records")):
+        color = colors.get(row["teacher"], _OTHERS)
+        axes.plot([row[f"{column}_low"], row[f"{column}_high"]], [place] * 2, color=color)
+        axes.plot(row[column], place, "o", color=color, markersize=4)
+    axes.set_yticks(range(len(summary)), map(_label, summary["teacher"]))
+    axes.set_ylim(len(summary) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.grid()
+
+
+def _draw_profiles(axes: Axes, runs: Mapping[str, Runs], colors: Mapping[str, str]) -> None:
+    highest = max(scores.max() for each in runs.values() for scores in each)
+    thresholds = np.linspace(0, max(highest, 1), 300)
+    for teacher in runs:
+        style = {"color": colors[teacher]} if teacher in colors else {"color": _OTHERS, "lw": 0.7}
+        shares = profile(runs[teacher], thresholds)
+        axes.plot(thresholds, shares, zorder=2 + (teacher in colors), **style)
+    axes.set(title="Performance profiles", xlabel="scaled auc", ylabel="share of runs above it")
+    axes.margins(x=0)
+    axes.grid()
+
+
+def _draw_pairs(axes: Axes, runs: Mapping[str, Runs]) -> None:
+    chances = np.array([[improvement(a, b) for b in runs.values()] for a in runs.values()])
+    np.fill_diagonal(chances, np.nan)
+    axes.imshow(chances, cmap="RdBu", vmin=-0.1, vmax=1.1, aspect="auto")
+    for (row, column), chance in np.ndenumerate(chances):
+        if row != column:
+            color = INK if abs(chance - 0.5) < 0.35 else "white"
+            axes.text(column, row, f"{100 * chance:.0f}", ha="center", va="center", size=6, c=color)
+    places, labels = range(len(runs)), list(map(_label, runs))
+    axes.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor", size=7)
+    axes.set_yticks(places, labels, size=7)
+    axes.tick_params(length=0)
+    axes.set(title="P(row > column), in %", frame_on=False)

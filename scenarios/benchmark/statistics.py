@@ -1,0 +1,60 @@
+"""Scores over several settings, aggregated as Agarwal et al. (2021) recommend.
+
+`Runs` has one array for each setting, with a score for each seed. Every interval is a stratified
+bootstrap: seeds are resampled within each setting, and the settings stay as they are.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from scipy import stats
+
+from ecorl_ma.report.statistics import CONFIDENCE, RESAMPLES, Estimate, interquartile_mean
+
+Runs = Sequence[np.ndarray]
+ROUNDING = 1e-9
+
+
+def scale_of(random: np.ndarray, arms: Iterable[np.ndarray]) -> tuple[float, float]:
+    """One setting's scores that count as 0 and as 1: the random student's and the best arm's."""
+    return float(interquartile_mean(random)), float(max(map(interquartile_mean, arms)))
+
+
+def scaled(scores: np.ndarray, zero: float, one: float) -> np.ndarray:
+    """Where no arm beats the random student there is no unit, so scores are only shifted."""
+    return (scores - zero) / (one - zero if one - zero > ROUNDING else 1)
+
+
+def aggregate(runs: Runs) -> Estimate:
+    """The interquartile mean of all runs of all settings."""
+    return _stratified(runs, lambda *runs: interquartile_mean(np.concatenate(runs, -1), axis=-1))
+
+
+def profile(runs: Runs, thresholds: np.ndarray) -> np.ndarray:
+    """The share of runs that score above each threshold, averaged over settings."""
+    return np.mean([(scores[:, None] > thresholds).mean(axis=0) for scores in runs], axis=0)
+
+
+def improvement(ours: Runs, theirs: Runs) -> np.ndarray:
+    """The chance that one of our runs beats one of theirs in a random setting; a tie is half."""
+    pairs = zip(ours, theirs, strict=True)
+    signs = [np.sign(a[..., :, None] - b[..., None, :]).mean(axis=(-2, -1)) for a, b in pairs]
+    return (np.mean(signs, axis=0) + 1) / 2
+
+
+def improvement_interval(ours: Runs, theirs: Runs) -> Estimate:
+    split = len(ours)
+    return _stratified([*ours, *theirs], lambda *runs: improvement(runs[:split], runs[split:]))
+
+
+def _stratified(strata: Runs, statistic: Callable[..., np.ndarray]) -> Estimate:
+    """`statistic` takes each stratum as an argument, with its seeds along the last axis."""
+    interval = stats.bootstrap(
+        strata,
+        lambda *resampled, axis: statistic(*resampled),
+        n_resamples=RESAMPLES,
+        confidence_level=CONFIDENCE,
+        method="percentile",
+        rng=np.random.default_rng(0),
+    ).confidence_interval
+    return Estimate(float(statistic(*strata)), float(interval.low), float(interval.high))
