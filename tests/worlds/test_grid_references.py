@@ -1,7 +1,11 @@
+import random
+
 import gymnasium
 import numpy as np
+import pytest
 from gymnasium import spaces
 
+import ecorl_ma
 from ecorl_ma.contracts import Context
 from ecorl_ma.worlds.grid import hunting
 from students.references import Planner, Random
@@ -71,3 +75,38 @@ def test_the_references_are_the_floor_and_the_ceiling():
         floor.step(random.act(floor.observations(), masks=None, starts=np.full(100, step == 0)))
         ceiling.step(planner.plan(ceiling))
     assert floor.scores().mean() < 0.1 and ceiling.scores().mean() == 1
+
+
+def solves_by_the_written_rules(actions, rng):
+    """A static hunting life with two of each ingredient, sharing no code with the product."""
+    tiles = [complex(x, y) for x in range(6) for y in range(6)]
+    here, hand, floor, solves = rng.choice(tiles), None, {}, 0
+
+    def place(kind):
+        far = [t for t in tiles if abs((t - here).real) + abs((t - here).imag) >= 2]
+        floor[rng.choice([tile for tile in far if tile not in floor])] = kind
+
+    for kind in ("axe", "deer") * 2:
+        place(kind)
+    for action in actions:
+        beneath = floor.get(here)
+        if action < 4:
+            to = here + (-1, 1, -1j, 1j)[action]
+            here = to if 0 <= to.real < 6 and 0 <= to.imag < 6 else here
+        elif action == 4 and not hand and beneath in ("axe", "food"):
+            del floor[here]
+            hand, solves = ("axe", solves) if beneath == "axe" else (None, solves + 1)
+        elif action == 5 and hand and beneath in (None, "deer"):
+            floor[here], hand = "food" if beneath else "axe", None
+            for kind in ("axe", "deer") if beneath else ():
+                place(kind)
+    return solves
+
+
+def test_random_actions_solve_a_static_hunt_as_often_as_the_written_rules_give():
+    actions = np.random.default_rng(0).integers(6, size=1_000_000).tolist()
+    world = ecorl_ma.parallel_env("hunting").task.world(0, episodic=False, reward="sparse")
+    world.reset()
+    ours = sum(world.step(action)[3] for action in actions)
+    assert ours == pytest.approx(solves_by_the_written_rules(actions, random.Random(0)), rel=0.2)
+    assert ours == pytest.approx(300, rel=0.2)  # the rate that docs/results.md gives
