@@ -1,8 +1,9 @@
 """Playing a policy on validation and probe tasks. Play is bounded in steps on every task."""
 
 import copy
+import dataclasses
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,15 +20,36 @@ from ecorl_ma.contracts import (
     check_shaping,
 )
 from ecorl_ma.errors import EcorlError, InputError, PluginError
+from ecorl_ma.options import Count, Share, check_options, parse_options
 from ecorl_ma.seeding import probe_task_seeds, split_seed, validation_task_seeds
 
 
-class Scores(NamedTuple):
+def validation_fields(given: Validation | Mapping[str, Any] | str | None) -> dict[str, Any]:
+    """The fields of `Validation` that `given` sets, checked."""
+
+    def protocol(tasks: Count = 1, steps: Count = 1, epsilon: Share = 0) -> None: ...
+
+    if isinstance(given, Validation):
+        given = dataclasses.asdict(given)
+    try:
+        fields = parse_options(given) if isinstance(given, str) else given or {}
+        if not isinstance(fields, Mapping):
+            raise InputError(f"it sets tasks, steps or epsilon by name, which {given!r} does not")
+        return check_options(protocol, fields)
+    except InputError as error:
+        raise InputError(f"validation: {error}") from error
+
+
+def validation_for(task: Task, asked: Validation | Mapping[str, Any] | None) -> Validation:
+    return dataclasses.replace(task.validation, **validation_fields(asked))
+
+
+class ValidationScores(NamedTuple):
     score: float
     greedy_score: float
 
 
-def validate(task: Task, policy: Policy, validation: Validation, run_seed: int) -> Scores:
+def validate(task: Task, policy: Policy, validation: Validation, run_seed: int) -> ValidationScores:
     """Score `policy` with the validation ε and greedily. Every call draws the same numbers."""
     epsilons = [validation.epsilon, 0.0] if validation.epsilon else [0.0]
     seeds = validation_task_seeds(run_seed, validation.tasks)
@@ -37,7 +59,7 @@ def validate(task: Task, policy: Policy, validation: Validation, run_seed: int) 
     for _ in play(trials, policy, task.action_space, validation.steps, epsilon, rng):
         pass
     means = trials.scores().reshape(len(epsilons), -1).mean(axis=1)
-    return Scores(float(means[0]), float(means[-1]))
+    return ValidationScores(float(means[0]), float(means[-1]))
 
 
 class Probes:

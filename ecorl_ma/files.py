@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
+import filelock
 from pydantic import PlainValidator
 
 from ecorl_ma.errors import EcorlError, InputError
@@ -98,3 +99,24 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise EcorlError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def claimed(folder: Path, record: str, *, busy: str) -> Iterator[None]:
+    """Be the one writer in `folder`, which must be empty or already hold the file `record`."""
+    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Our tables and pages would replace a user's files of the same names.
+        names = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+        if names and record not in names:
+            raise InputError(f"{folder} holds other files and no {record}: choose an empty folder")
+        lock.acquire()
+    except filelock.Timeout:
+        raise EcorlError(f"{busy} in {folder}") from None
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        lock.release()

@@ -53,11 +53,11 @@ class Schedule:
 
 
 def _shaping(row: Row) -> Shaping:
-    return {
-        name: row.number(name)
-        for name, cell in row.cells.items()
-        if cell and name not in _NOT_KNOBS
-    }
+    cells = {name: cell for name, cell in row.cells.items() if cell and name not in _NOT_KNOBS}
+    for name, cell in cells.items():
+        if cell[0].isalpha():
+            raise row.error(f"{name} {cell!r} is not a number; remarks go in a column named note")
+    return {name: row.number(name) for name in cells}
 
 
 def _spelled_as(knobs: Iterable[str], shaping: Shaping) -> Shaping:

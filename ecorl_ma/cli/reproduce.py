@@ -1,5 +1,6 @@
 """`ecorl reproduce`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -63,13 +64,18 @@ def run_as_script(scenario: Scenario) -> None:
 def _list_scenarios() -> None:
     from ecorl_ma.plugins.loading import load_registered, registered
 
-    names = sorted(registered("scenario"), key=lambda name: (name[:5], len(name), name))
+    names = sorted(registered("scenario"), key=_with_padded_numbers)
     for name in names:
         try:
             title = load_registered("scenario", name).title
         except EcorlError as error:
             title = str(error)
         typer.echo(f"{name:<{max(map(len, names))}}  {title}")
+
+
+def _with_padded_numbers(name: str) -> str:
+    """So that figure-9 comes before figure-10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), name)
 
 
 def _run(scenario: Scenario, request: Request) -> None:

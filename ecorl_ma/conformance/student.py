@@ -73,13 +73,8 @@ class _Life:
         for _ in range(LESSONS // 2):
             if self._evaluated:
                 self.evaluate()
-            start = game.clock
             with blaming(self._plugin, self._where), self._generators:
-                self.student.learn(self._view, game.lesson_steps)
-                if (taken := game.clock - start) != game.lesson_steps:
-                    raise PluginError(
-                        f"learn() was asked for {game.lesson_steps} steps and took {taken}"
-                    )
+                self._view.train(self.student, game.lesson_steps)
         return self._view.taken, self.evaluate() if game.clock == self._view.budget else None
 
     def evaluate(self) -> list[Any]:

@@ -23,7 +23,7 @@ def check_task(task: object, **options: Any) -> list[str]:
     try:
         built: Task = plugin.build()
     except InputError as error:
-        raise InputError(f"{plugin}: {error}") from error
+        raise plugin.refusal(error) from error
     advice = "its randomness must come from the seed of reset(), as env.np_random does"
     cautions = check_replays(plugin, lambda: _Life(plugin, built, True, {}), advice)
     if built.endless:

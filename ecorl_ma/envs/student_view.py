@@ -7,9 +7,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ecorl_ma.contracts import LessonReport, Policy, Shaping, Validation, check_shaping
+from ecorl_ma.contracts import LessonReport, Policy, Shaping, Student, Validation, check_shaping
 from ecorl_ma.envs.parallel import STUDENT, TEACHER, ShapingEnv, parallel_env
-from ecorl_ma.errors import EcorlError, TaskError, TeacherError, describe
+from ecorl_ma.errors import EcorlError, PluginError, TaskError, TeacherError, describe
 from ecorl_ma.evaluation import Probes, no_policy
 from ecorl_ma.isolation import OwnGenerators
 from ecorl_ma.options import Count, check_value, passes_on_task_options
@@ -178,6 +178,15 @@ class StudyView(StudentView):
 
     def begin(self, seed: int) -> None:
         super().reset(seed=seed)
+
+    def train(self, student: Student, steps: int) -> None:
+        """Have `student` learn one lesson, which the end of the life may cut short."""
+        start = self.game.clock
+        student.learn(self, steps)
+        if (taken := self.game.clock - start) != steps:
+            raise PluginError(f"learn() was asked for {steps} steps and took {taken}")
+        if not self.game.decides_next:
+            self.game.end_lesson()
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         if not self._actions:

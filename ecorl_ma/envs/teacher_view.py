@@ -173,13 +173,8 @@ class _Life:
             if not self.step:
                 self._view.begin(self.seed)  # the first layout is shaped too
             while self.step < end:
-                asked = min(game.lesson_steps, end - self.step)
-                self.student.learn(self._view, asked)
-                if (taken := game.clock - self.step) != asked:
-                    raise PluginError(f"learn() was asked for {asked} steps and took {taken}")
+                self._view.train(self.student, min(game.lesson_steps, end - self.step))
                 self.step = game.clock
-        if not game.decides_next:
-            game.end_lesson()
 
     def score(self, tasks: int) -> float:
         """On the same probe tasks all life long, so that a gain is not the luck of the draw."""

@@ -1,6 +1,5 @@
 """The validation tasks as a Gymnasium env, for evaluators that play whole episodes."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,10 +10,10 @@ from gymnasium.wrappers import FlattenObservation
 
 from ecorl_ma.contracts import Task, Validation
 from ecorl_ma.errors import EcorlError, InputError
+from ecorl_ma.evaluation import validation_for
 from ecorl_ma.options import check_value, passes_on_task_options
 from ecorl_ma.plugins import resolve
 from ecorl_ma.seeding import validation_task_seeds
-from ecorl_ma.study.spec import _validation_fields
 
 
 @passes_on_task_options
@@ -33,10 +32,6 @@ def validation_env(
     rules = resolve("task", task, task_options).build()
     view = ValidationView(rules, validation_for(rules, validation))
     return FlattenObservation(view) if check_value("flat", flat, bool) else view
-
-
-def validation_for(task: Task, asked: Validation | Mapping[str, Any] | None) -> Validation:
-    return dataclasses.replace(task.validation, **_validation_fields(asked))
 
 
 class ValidationView(gymnasium.Env):

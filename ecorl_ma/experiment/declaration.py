@@ -32,12 +32,12 @@ def experiment(
     unique = list(dict.fromkeys(setups))
 
     def compute(directory: Path, request: Request) -> None:
-        path = shipped / f"{name}.csv"
-        reused = Scores.read(path) if reuse_shipped and not request.quick else None
+        known = {path.stem: Scores.read(path) for path in sorted(shipped.glob("*.csv"))}
+        reused = known.get(name) if reuse_shipped and not request.quick else None
         wanted = [setup.quick() for setup in unique] if request.quick else unique
         wanted = [setup for setup in wanted if reused is None or setup not in reused]
-        timed = [Scores.read(each) for each in sorted(shipped.glob("*.csv"))]
-        runs = run_setups(wanted, directory, request.workers, reduce(or_, timed) if timed else None)
+        costs = reduce(or_, known.values()) if known else None
+        runs = run_setups(wanted, directory, request.workers, costs)
         scores = Scores.of(run for setup in wanted for run in runs[setup.name])
         if extract:
             write_details(directory / f"{name}.json", extract(runs))

@@ -77,10 +77,10 @@ class Scores:
             raise InputError(f"{file} is damaged: run again without --plot-only") from error
 
     def seconds_per_step(self, setup: Setup) -> float:
-        """As measured for this setup, or else on average."""
+        """As measured for this setup, or else as in the median run."""
         own = self.table[self.table["setup"] == setup.name]
         runs = own if len(own) else self.table
-        return float(runs["seconds"].sum() / runs["steps"].sum())
+        return float((runs["seconds"] / runs["steps"]).median())
 
 
 def write_details(path: Path, details: object) -> None:

@@ -80,8 +80,14 @@ class Plugin:
             if hasattr(built, "check"):
                 built.check(context)
         except InputError as error:
-            raise InputError(f"{self}: {error}") from error
+            raise self.refusal(error) from error
         return built
+
+    def refusal(self, error: InputError) -> InputError:
+        """`error` with this plug-in named, unless it already begins with the plug-in's file."""
+        named = str(error).startswith((f"{self.label}:", f"{self.label},", f"{self.label} "))
+        from_file = isinstance(self.options.get("file"), InputFile)
+        return InputError(f"{self.kind} {error}" if named and from_file else f"{self}: {error}")
 
     def all_options(self) -> dict[str, Any]:
         parameters = option_parameters(self.factory()).items()

@@ -6,9 +6,8 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from ecorl_ma.contracts import Validation
-from ecorl_ma.envs.validation_view import validation_for
 from ecorl_ma.errors import InputError
-from ecorl_ma.evaluation import validate
+from ecorl_ma.evaluation import validate, validation_for
 from ecorl_ma.options import Count, check_value
 from ecorl_ma.sb3.policy import PolicyMaker
 from ecorl_ma.study.spec import USUAL_EVAL_EVERY

@@ -21,8 +21,7 @@ def identity(arm: ArmRecord) -> dict[str, Any]:
     return facts
 
 
-def differences(stored: ArmRecord, given: ArmRecord) -> list[str]:
-    old, new = identity(stored), identity(given)
+def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     return [
         f"{key} was {old.get(key, 'unset')}, is now {new.get(key, 'unset')}"
         for key in old | new

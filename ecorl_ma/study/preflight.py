@@ -45,7 +45,7 @@ def _arm_record(
     try:
         game = arm.game()
     except InputError as error:
-        raise InputError(f"{arm.task}: {error}") from error
+        raise arm.task.refusal(error) from error
     task, context = game.task, game.context(study.steps, seed=0)
     validation = study.validation_of(task)
     teacher, student = scratch(arm.teacher, context), scratch(arm.student, context)

@@ -54,11 +54,7 @@ class Run:
         game = self.game
         steps = min(game.lesson_steps, self.spec.steps - self.step)
         with self._training():
-            self.student.learn(self.view, steps)
-            if (taken := game.clock - self.step) != steps:
-                raise PluginError(f"learn() was asked for {steps} steps and took {taken}")
-            if not game.decides_next:
-                game.end_lesson()
+            self.view.train(self.student, steps)
             assert game.last_lesson
             self.lessons.add(self.step, game.last_lesson, self.view.probes.spent)
             self.step = game.clock

@@ -13,7 +13,8 @@ from pydantic import Field
 from ecorl_ma.contracts import Task, Validation
 from ecorl_ma.envs.parallel import ShapingEnv
 from ecorl_ma.errors import InputError
-from ecorl_ma.options import Count, Share, check_options, check_value, parse_options
+from ecorl_ma.evaluation import validation_fields
+from ecorl_ma.options import Count, check_value
 from ecorl_ma.plugins import Plugin, resolve
 from ecorl_ma.plugins.plugin import Kind
 from ecorl_ma.seeding import FIRST_TUNING_SEED
@@ -128,7 +129,7 @@ def declare(
         seeds=_seeds(seeds, first_seed),
         steps=check_value("steps", steps, Annotated[int, Field(ge=1, le=MAX_STEPS)]),
         eval_every=every or _whole_lessons(USUAL_EVAL_EVERY, lessons),
-        validation=_validation_fields(validation),
+        validation=validation_fields(validation),
     )
 
 
@@ -191,17 +192,3 @@ def _whole_lessons(steps: int, lessons: Sequence[int]) -> int:
     """The number nearest to `steps` at which lessons of all these lengths end."""
     common = math.lcm(*lessons)
     return max(1, round(steps / common)) * common
-
-
-def _validation_fields(given: Validation | Mapping[str, Any] | str | None) -> dict[str, Any]:
-    def protocol(tasks: Count = 1, steps: Count = 1, epsilon: Share = 0) -> None: ...
-
-    if isinstance(given, Validation):
-        given = dataclasses.asdict(given)
-    try:
-        fields = parse_options(given) if isinstance(given, str) else given or {}
-        if not isinstance(fields, Mapping):
-            raise InputError(f"it sets tasks, steps or epsilon by name, which {given!r} does not")
-        return check_options(protocol, fields)
-    except InputError as error:
-        raise InputError(f"validation: {error}") from error

@@ -6,40 +6,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
 import psutil
 
 from ecorl_ma.errors import EcorlError, InputError
-from ecorl_ma.files import write_atomically
-from ecorl_ma.study.identity import differences
+from ecorl_ma.files import claimed, write_atomically
+from ecorl_ma.study.identity import differences, identity
 from ecorl_ma.study.records import FORMAT, NUMERICS, ArmRecord, RunRecord, StudyRecord
 from ecorl_ma.study.spec import check_seeds
 from ecorl_ma.study.stored import StoredStudy, read_record, read_study
 
-_LOCK = ".lock"
 _CHECKPOINT = "checkpoint.bin"
 _CHECKPOINT_TAG = f"ecorl-ma checkpoint, format {FORMAT}, numerics {NUMERICS}\n".encode()
 
 
 @contextmanager
 def locked(directory: Path) -> Iterator[None]:
-    lock = filelock.FileLock(directory / _LOCK, blocking=False)
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        # The study's tables and report would replace a user's files of the same names.
-        others = [path.name for path in directory.iterdir() if not path.name.startswith(".")]
-        if others and "study.json" not in others:
-            raise InputError(f"{directory} holds other files and no study: choose an empty folder")
-        lock.acquire()
-    except filelock.Timeout:
-        raise EcorlError(f"another process is running the study in {directory}") from None
-    except OSError as error:
-        raise InputError(f"cannot write to {directory}: {error.strerror}") from error
-    try:
+    with claimed(directory, "study.json", busy="another process is running the study"):
         _remove_leftovers(directory)
         yield
-    finally:
-        lock.release()
 
 
 def _remove_leftovers(directory: Path) -> None:
@@ -115,7 +99,8 @@ def _extended(stored: StoredStudy, given: StudyRecord) -> StudyRecord:
         if arm.folder in folders or arm.name not in names:
             kept.append(folders.get(arm.folder, arm))
         elif arm.folder in has_work:
-            conflicts += [f"in arm {arm.name!r}, {d}" for d in differences(arm, names[arm.name])]
+            changes = differences(identity(arm), identity(names[arm.name]))
+            conflicts += [f"in arm {arm.name!r}, {change}" for change in changes]
         else:  # nothing to lose: a plug-in that failed and has been mended
             kept.append(names[arm.name])
     if conflicts:

@@ -4,18 +4,17 @@ import csv
 import io
 import pickle
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import filelock
 
-from ecorl_ma.errors import EcorlError, InputError
-from ecorl_ma.files import write_atomically
+from ecorl_ma.errors import InputError
+from ecorl_ma.files import claimed, write_atomically
 from ecorl_ma.plugins.fingerprint import fingerprint
-from ecorl_ma.study.identity import identity
+from ecorl_ma.study.identity import differences, identity
 from ecorl_ma.study.store import read_checkpoint, write_checkpoint
 from ecorl_ma.study.stored import read_record
 from ecorl_ma.teach.life import TaughtLife
@@ -55,38 +54,15 @@ class Folder:
         self.path = path
         self._checkpoints = path / "checkpoints"
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        lock = filelock.FileLock(self.path / ".lock", blocking=False)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            names = [path.name for path in self.path.iterdir() if not path.name.startswith(".")]
-            if names and RECORD not in names:
-                raise InputError(
-                    f"{self.path} holds other files and no {RECORD}: choose an empty folder"
-                )
-            lock.acquire()
-        except filelock.Timeout:
-            raise EcorlError(f"another `ecorl teach` is running in {self.path}") from None
-        except OSError as error:
-            raise InputError(f"cannot write to {self.path}: {error.strerror}") from error
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> AbstractContextManager[None]:
+        return claimed(self.path, RECORD, busy="another `ecorl teach` is running")
 
     def continued(self, given: Teaching) -> Teaching:
         """What is stored here, if `given` has the same setup; the baseline may be another."""
         if not (self.path / RECORD).exists():
             return given
         stored = read_record(self.path / RECORD, Teaching)
-        old, new = setup_of(stored), setup_of(given)
-        changes = [
-            f"{key} was {old.get(key, 'unset')}, is now {new.get(key, 'unset')}"
-            for key in old | new
-            if old.get(key) != new.get(key)
-        ]
-        if changes:
+        if changes := differences(setup_of(stored), setup_of(given)):
             raise InputError(
                 f"{self.path} holds a different teaching ({'; '.join(changes[:4])}): "
                 "choose another --out"

@@ -66,6 +66,18 @@ def test_the_command_line(line, ecorl, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize("command", ["compare", "check"])
+@pytest.mark.parametrize(
+    ("kind", "name", "text"),
+    [("task", "mine.toml", "gaol = 1"), ("teacher", "mine.csv", "step,dynamics\n0,7\n")],
+)
+def test_a_faulty_file_is_named_once(command, kind, name, text, ecorl, tmp_path):
+    (tmp_path / name).write_text(text)
+    code, _, err = ecorl(command, f"--{kind}", name)
+    assert (code, err.count(name)) == (2, 1)
+    assert err.startswith(f"error: {kind} {name}")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

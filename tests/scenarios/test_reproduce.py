@@ -32,6 +32,11 @@ def test_a_quick_run_stores_scores_and_draws(name, reproduce, tmp_path):
     assert (tmp_path / "out" / "quick" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_figures_are_listed_in_the_papers_order(ecorl):
+    listed = re.findall(r"^figure-(\d+) ", ecorl("reproduce").out, re.MULTILINE)
+    assert list(map(int, listed)) == list(range(3, 13))
+
+
 def test_scenarios_share_identical_runs(reproduce):
     reproduce("figure-7", "--quick")
     assert "1 of 2 runs to do" in reproduce("figure-11", "--quick").err

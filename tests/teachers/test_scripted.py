@@ -151,6 +151,7 @@ def test_a_schedule_as_a_spreadsheet_saves_it(csv):
         ("step,dynamics\n-1,0\n", "line 2: .*at least 0"),
         ("step,dynamics\n0.5,0\n", "line 2: step '0.5' is not a whole number"),
         ("step,dynamics\n0,fast\n", "line 2: dynamics 'fast' is not a number"),
+        ("step,dynamics,why\n0,1,checked\n", "line 2: why .* go in a column named note"),
         ("step,dynamics\n0,\n", "no row sets any of the knobs"),
         ("steps,dynamics\n0,1\n", "no header row with the columns step"),
     ],
