@@ -50,11 +50,3 @@ def over_reward_shaping(where: str, arms: Arms) -> Claim:
 
 def shaping_lead(arms: Arms) -> Quantity:
     return lead(arms[SHAPED_SPARSE], arms[DISTANCE], arms[ONE_TIME])
-
-
-def coverage(arms: Arms) -> Claim:
-    return Claim(
-        "Visits have more entropy (bits) with environment shaping than with the distance reward",
-        lead(arms[SHAPED_SPARSE], arms[DISTANCE]),
-        measure="visit_entropy",
-    )

@@ -1,6 +1,6 @@
 """Where students spent each quarter of their training."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +22,14 @@ from scenarios.shipped import SHIPPED
 
 
 def visits_scenario(
-    name: str, title: str, setups: Mapping[str, Setup], claims: Sequence[Claim]
+    name: str,
+    title: str,
+    setups: Mapping[str, Setup],
+    claims: Sequence[Claim],
+    undrawn: Iterable[Setup] = (),
 ) -> Scenario:
+    """`undrawn` setups are run for the claims alone."""
+
     def extract(runs: Runs) -> dict[str, object]:
         """Summed over the seeds; walls stay negative."""
         return {
@@ -38,7 +44,8 @@ def visits_scenario(
         yield stem.with_suffix(".md")
         yield from save(_figure(scores.details()), stem)
 
-    return experiment(name, title, setups.values(), present, shipped=SHIPPED, extract=extract)
+    needed = [*setups.values(), *undrawn]
+    return experiment(name, title, needed, present, shipped=SHIPPED, extract=extract)
 
 
 @paper_style()
