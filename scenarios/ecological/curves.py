@@ -64,5 +64,7 @@ def _figure(scores: Scores, panels: Panels) -> Figure:
         elif list(setups) == labels:
             handles = axes.get_lines()
     if shared:
-        figure.legend(handles, labels, loc="outside lower center", ncols=3)
+        figure.legend(
+            handles, labels, loc="outside lower center", ncols=3 if len(labels) > 4 else 4
+        )
     return figure

@@ -2,12 +2,14 @@ import re
 import subprocess
 import sys
 from importlib.metadata import entry_points
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from scenarios.shipped import SHIPPED
 
+RESULTS = Path(__file__).parents[2] / "docs" / "results.md"
 TRAINING = [e.name for e in entry_points(group="ecorl_ma.scenarios") if "robot" not in e.name]
 
 
@@ -70,3 +72,14 @@ def test_the_shipped_scores_are_a_full_run_on_the_reported_seeds(name):
     seeds = {"figure-3-paper": 5, "figure-11": 1, "figure-12": 1}.get(name, 10)
     assert all(list(each) == list(range(seeds)) for _, each in runs.groupby("setup")["seed"])
     assert runs["steps"].min() >= 200_000
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in SHIPPED.glob("[fr]*.csv")))
+def test_the_manual_has_the_verdicts_that_the_shipped_scores_give(name, reproduce, tmp_path):
+    reproduce(name, "--plot-only", "--out", "out")
+    manual = RESULTS.read_text(encoding="utf-8")
+    assert (tmp_path / "out" / f"{name}.png").exists()
+    assert f"(images/{name}.png)" in manual
+    if name not in ("figure-11", "figure-12"):  # pictures alone
+        claims = (tmp_path / "out" / f"{name}.md").read_text(encoding="utf-8").split("\n\n")[-1]
+        assert claims in manual
