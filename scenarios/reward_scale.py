@@ -3,6 +3,7 @@
 from scenarios.ecological.curves import curves_scenario
 from scenarios.ecological.hypotheses import over_no_shaping, resets_and_dynamics
 from scenarios.ecological.setups import (
+    DYNAMIC_EPISODES,
     NO_SHAPING,
     SCARCE,
     SHAPED_SPARSE,
@@ -13,6 +14,7 @@ from scenarios.ecological.setups import (
 
 UNSCALED = "double-dqn:reward_scale=1"
 arms = conditions(TOOL_MAKING, UNSCALED)
+del arms[DYNAMIC_EPISODES]  # no hypothesis names it
 scarce = methods(SCARCE[TOOL_MAKING], episodic=False, student=UNSCALED)
 
 scenario = curves_scenario(
