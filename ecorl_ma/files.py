@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-import filelock
 from pydantic import PlainValidator
 
 from ecorl_ma.errors import EcorlError, InputError
@@ -104,6 +103,8 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 @contextmanager
 def claimed(folder: Path, record: str, *, busy: str) -> Iterator[None]:
     """Be the one writer in `folder`, which must be empty or already hold the file `record`."""
+    import filelock  # slow to import, and every command loads this module
+
     lock = filelock.FileLock(folder / ".lock", blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
