@@ -89,6 +89,7 @@ class Episode:
         rewards: The reward that the student got at each step.
         solved: Whether any step solved the task.
         terminated: Whether it ended in a terminal state, rather than at the time limit.
+        info: The env's own `info` at the last step. It is empty on the built-in tasks.
         estimate: A function that computes the student's value estimates, including that of the
             final observation. Read them through `values` and `last_value`.
     """
@@ -97,6 +98,7 @@ class Episode:
     rewards: np.ndarray
     solved: bool
     terminated: bool
+    info: Mapping[str, Any] = field(default_factory=dict)
     estimate: Callable[[], Estimates] | None = field(default=None, repr=False)
 
     @property

@@ -162,6 +162,14 @@ class World(ABC):
         """A new int8 array with 1 for each allowed action; None if the task has no masks."""
         return None
 
+    def own_info(self) -> Mapping[str, Any]:
+        """The `info` that the env inside gave at its latest reset or step.
+
+        Every view shows it beside the platform's keys, and teachers read it as `Episode.info`. It
+        is kept without a copy, so a later step must not change it.
+        """
+        return {}
+
     def take_spawns(self) -> Spawns:
         """Statistics of the objects placed since the last call."""
         return Spawns()
@@ -219,6 +227,14 @@ class Trials(ABC):
     def masks(self) -> np.ndarray | None:
         """Each row's action mask, or None if all actions are always allowed."""
         return None
+
+    def own_info(self, row: int) -> Mapping[str, Any]:
+        """As `World.own_info`, for one row.
+
+        Args:
+            row: The row's index.
+        """
+        return {}
 
     def frame(self, row: int) -> np.ndarray | None:
         """An RGB image of one row; None if the task cannot be drawn.
@@ -282,6 +298,9 @@ class WorldTrials(Trials):
 
     def successes(self) -> np.ndarray:
         return self._solved.copy()
+
+    def own_info(self, row: int) -> Mapping[str, Any]:
+        return self.worlds[row].own_info()
 
     def frame(self, row: int) -> np.ndarray | None:
         return self.worlds[row].frame()
