@@ -38,7 +38,7 @@ def menu(knobs: Sequence[Knob], most_levels: int) -> list[Shaping]:
     """Every combination of the knobs' values, with at most `most_levels` of each ordered knob."""
     choices = []
     for knob in knobs:
-        levels = knob.levels()
+        levels = knob.settings()
         count = len(levels) if knob.unordered else min(most_levels, len(levels))
         kept = np.linspace(0, len(levels) - 1, count).round()
         choices.append([(knob.name, levels[int(place)]) for place in kept])
@@ -50,9 +50,9 @@ def route(stages: Sequence[Sequence[Knob]]) -> list[Shaping]:
 
     The knobs of a stage move together, and each stage begins when the previous one has ended.
     """
-    settings = [{knob.name: knob.levels()[0] for stage in stages for knob in stage}]
+    settings = [{knob.name: knob.settings()[0] for stage in stages for knob in stage}]
     for stage in stages:
-        values = {knob.name: knob.levels() for knob in stage}
+        values = {knob.name: knob.settings() for knob in stage}
         for index in range(1, max(map(len, values.values()), default=0)):
             moved = {name: each[index] for name, each in values.items() if index < len(each)}
             settings.append(settings[-1] | moved)

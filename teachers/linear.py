@@ -60,8 +60,8 @@ class Linear(ControlsKnobs):
 
     def _ramps(self, available: Mapping[str, Knob]) -> Iterator[tuple[Knob, float, float]]:
         knobs = self.controlled(available)
-        starts = self.start or [knob.levels()[0] for knob in knobs]
-        stops = self.stop or [knob.levels()[-1] for knob in knobs]
+        starts = self.start or [knob.settings()[0] for knob in knobs]
+        stops = self.stop or [knob.settings()[-1] for knob in knobs]
         if not len(starts) == len(stops) == len(knobs):
             names = ", ".join(knob.name for knob in knobs)
             raise InputError(f"start and stop need one value for each of the knobs {names}")

@@ -179,8 +179,6 @@ class Knob:
         inner = [self.nearest(round(start + sign * self.stride * i, 12)) for i in range(count)]
         return [*inner, self.low if self.easy == "high" else self.high]
 
-    levels = settings
-
 
 def _key(name: str) -> str:
     """A choice's name without the case, spacing and apostrophe that a spreadsheet may change."""

@@ -58,7 +58,7 @@ def lived(teacher, lessons, **options):
     ],
 )
 def test_levels_run_from_the_easy_end_to_the_other(knob, levels):
-    assert knob.levels() == levels
+    assert knob.settings() == levels
 
 
 def test_none_and_fixed():

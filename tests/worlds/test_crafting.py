@@ -102,7 +102,7 @@ def test_a_dynamic_world_replaces_what_decays_only_if_the_goal_still_takes_it():
 def test_the_planner_solves_it_from_every_head_start(depth):
     task = Crafting(depth=depth)
     assert task.validation.steps == 100 * depth
-    assert task.knobs["head_start"].levels() == list(range(2 * depth))[::-1]
+    assert task.knobs["head_start"].settings() == list(range(2 * depth))[::-1]
     for head_start in range(2 * depth):
         assert planned_score(task, tasks=30, shaping={"head_start": head_start}) == 1
 

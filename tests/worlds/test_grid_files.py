@@ -98,7 +98,7 @@ def test_the_planner_solves_any_set_of_recipes(data):
         pairs = [(x, y) for x in names for y in names if x <= y and (x, y) not in recipes.values()]
         recipes[product] = data.draw(st.sampled_from(pairs))
     task = task_from(recipe_file(raw, recipes), head_start=True)
-    head_start = data.draw(st.sampled_from(task.knobs["head_start"].levels()))
+    head_start = data.draw(st.sampled_from(task.knobs["head_start"].settings()))
     for shaping in ({}, {"head_start": head_start}):
         assert planned_score(task, tasks=20, epsilon=0, shaping=shaping) == 1
 
