@@ -130,3 +130,12 @@ def test_a_teaching_of_format_1_continues(options):
         ]
         decide(session, 1)
         assert session.status().step == 300
+
+
+def test_a_teaching_of_format_2_continues_with_its_branches():
+    old = stored(shutil.copytree(Path(__file__).parent / "format_2", Path("taught")))
+    with teaching("taught") as session:
+        curves = [[list(point) for point in branch.curve] for branch in session.teaching.branches]
+        assert curves == [branch["curve"] for branch in old["branches"]] and len(curves) == 2
+        decide(session, 1)
+        assert session.status().step == 250

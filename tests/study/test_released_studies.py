@@ -1,0 +1,67 @@
+"""Each kind of study that version 0.2.0 stored opens whole, with the numbers that it had then."""
+
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from study.helpers import results
+
+import ecorl_ma
+
+KEPT = Path(__file__).parent / "formats/2"
+MADE = runpy.run_path(str(KEPT / "made.py"))
+TRAINED = ["continued", "continued/earlier/200", "evaluated", "file", "joined", "objects"]
+TRAINED += ["sequential", "tuned"]
+TABLES = ["summary", "comparisons", "suites", "suite_summary", "transfer", "transfer_scores"]
+same_bytecode = pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="hashed under 3.11")
+
+
+@pytest.fixture
+def in_a_copy(tmp_path, monkeypatch, no_page):
+    monkeypatch.chdir(shutil.copytree(KEPT, tmp_path / "kept"))
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in KEPT.glob("*/summary.csv")))
+def test_its_tables_are_those_that_were_written_then(name):
+    loaded = ecorl_ma.load(KEPT / name)
+    for table in (table for table in TABLES if (KEPT / name / f"{table}.csv").exists()):
+        then, now = pd.read_csv(KEPT / name / f"{table}.csv"), getattr(loaded, table)
+        then = then.loc[:, ~then.columns.str.contains("beats_first")]
+        pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_its_students_give_their_stored_scores(name):
+    given = MADE["with_objects"]() if name == "objects" else {}
+    loaded = ecorl_ma.load(KEPT / name, **{k: given[k] for k in given.keys() & {"task", "student"}})
+    last = loaded.curves.query("arm != 'ppo'").groupby(["arm", "seed"])["score"].last()
+    assert last.any()
+    for (arm, seed), score in last.items():
+        assert loaded.student(arm, seed).score() == pytest.approx(score, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["evaluated", "sequential"])
+def test_its_command_trains_nothing_again(name, in_a_copy):
+    before, summary = results(name), ecorl_ma.load(name).summary
+    again = ecorl_ma.compare(**MADE["QUICK"] | MADE["STUDIES"][name], out=name)
+    assert results(name) == before
+    pd.testing.assert_frame_equal(again.summary, summary)
+
+
+@same_bytecode
+def test_python_objects_are_known_again(in_a_copy):
+    before = results("objects")
+    again = ecorl_ma.compare(**MADE["QUICK"] | MADE["with_objects"]() | {"seeds": 2}, out="objects")
+    assert before.items() < results("objects").items()
+    assert again.summary["seeds"].tolist() == [2, 2]
+
+
+def test_a_kept_checkpoint_goes_on_or_its_run_is_made_again(in_a_copy):
+    options = MADE["QUICK"] | MADE["STUDIES"]["continued"] | {"steps": 600, "teachers": "none"}
+    continued = ecorl_ma.compare(**options, out="continued").student("none")
+    unbroken = ecorl_ma.compare(**options, out="unbroken").student("none")
+    for name, weights in unbroken.weights().items():
+        assert (continued.weights()[name] == weights).all()
