@@ -162,7 +162,7 @@ def _at_the_end(findings: Findings) -> str:
 def _outlook(findings: Findings) -> str:
     """A sentence on how many seeds the undecided comparisons would need."""
     verdicts, record = findings.verdicts["auc"], findings.study.record
-    needed = seeds_to_decide(findings.scores["auc"], verdicts)
+    needed = seeds_to_decide(findings.validation.by_seed["validation", "auc"], verdicts)
     if not needed:
         return ""
     if record.batches:

@@ -1,4 +1,4 @@
-"""The scores that `ecorl evaluate` stored, and the verdicts on them."""
+"""The scores that `ecorl evaluate` stored."""
 
 import itertools
 import math
@@ -9,11 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ecorl_ma.results.groups import Group
 from ecorl_ma.results.integrity import Damaged
 from ecorl_ma.results.records import EvaluationRecord, ScoresRecord
 from ecorl_ma.results.stored import StoredRun, StoredStudy, read_record
-from ecorl_ma.results.suites import judged_summary
 from ecorl_ma.support.text import count
 
 _COLUMNS = ("evaluation", "arm", "seed")
@@ -29,6 +27,13 @@ class Evaluation:
     folder: Path
     ended: dict[tuple[str, int], ScoresRecord]
     """By arm and seed, the scores of the students that the study now holds."""
+    arms: set[str]
+    """The arms that it was asked of, each of which has a folder in its own."""
+
+    def mean(self, arm: str, seed: int) -> float:
+        """A student's score, which in a sweep is the mean; NaN if it has none."""
+        ended = self.ended.get((arm, seed))
+        return float(np.mean(ended.scores)) if ended and ended.status == "finished" else math.nan
 
     def scores(self) -> pd.DataFrame:
         """A row for each student, and in a sweep for each shaping."""
@@ -81,7 +86,8 @@ def read_evaluations(study: StoredStudy) -> list[Evaluation]:
             for run in study.runs
             if (scores := _read_scores(folder, run))
         }
-        found[name] = Evaluation(name, record, folder, ended)
+        arms = {arm.name for arm in study.record.arms if (folder / arm.folder).is_dir()}
+        found[name] = Evaluation(name, record, folder, ended, arms)
     return list(found.values())
 
 
@@ -101,27 +107,3 @@ def evaluation_scores(evaluations: Sequence[Evaluation]) -> pd.DataFrame:
     parts = [table for evaluation in evaluations if len(table := evaluation.scores())]
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=list(_COLUMNS))
     return table.reindex(columns=[*table.columns.drop("score", errors="ignore"), "score"])
-
-
-def transfer_summary(
-    study: StoredStudy, groups: Sequence[Group], evaluations: Sequence[Evaluation]
-) -> pd.DataFrame:
-    """A row for each evaluation and trained arm. A sweep counts by its mean."""
-    trained = [arm.name for arm in study.record.arms if not arm.outside]
-    scores: dict[tuple[str, str], dict[int, float]] = {
-        (evaluation.name, arm): {} for evaluation in evaluations for arm in trained
-    }
-    for evaluation, run in itertools.product(evaluations, study.runs):
-        arm, seed = run.arm.name, run.record.seed
-        ended = evaluation.ended.get((arm, seed))
-        if ended and ended.status == "finished":
-            scores[evaluation.name, arm][seed] = float(np.mean(ended.scores))
-        elif ended or run.record.status == "failed":
-            scores[evaluation.name, arm][seed] = math.nan
-    table = judged_summary("evaluation", {"score": scores}, groups, study.record.batches)
-    if evaluations:
-        runs = pd.Series([run.arm.name for run in study.runs]).value_counts()
-        ends = [len(scores[key]) for key in zip(table["evaluation"], table["arm"], strict=True)]
-        table["failed"] = ends - table["seeds"]
-        table["pending"] = table["arm"].map(runs).fillna(0).astype(int) - ends
-    return table

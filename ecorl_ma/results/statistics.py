@@ -14,6 +14,8 @@ RESAMPLES = 10_000
 """The default number of bootstrap resamples."""
 TIE = 1e-9
 """Scores this close are equal: they differ only by the rounding of sums."""
+LARGEST_SCORE = 1e100
+"""A score beyond this, or below its negative, is refused or counts as not a number."""
 _Z = 1.959964  # the normal quantile for CONFIDENCE
 _BATCH_VALUES = 2_000_000  # resampled at a time, which bounds memory
 
@@ -163,8 +165,10 @@ def mean_improvement(ours: Sequence[ArrayLike], theirs: Sequence[ArrayLike]) -> 
 
 def share_of_wins(ours: np.ndarray, theirs: np.ndarray) -> Any:
     """The share of pairs that `ours` wins, a tie counting half. Seeds are the last axis."""
-    margins = ours[..., :, None] - theirs[..., None, :]
-    return np.mean(np.where(abs(margins) <= TIE, 0.5, margins > 0), axis=(-2, -1))
+    # One of our seeds at a time: all pairs of every resample at once could take gigabytes.
+    margins = (ours[..., [seed]] - theirs for seed in range(ours.shape[-1]))
+    wins = sum(np.where(abs(margin) <= TIE, 0.5, margin > 0).sum(axis=-1) for margin in margins)
+    return wins / (ours.shape[-1] * theirs.shape[-1])
 
 
 def _bootstrap(

@@ -3,37 +3,26 @@
 import dataclasses
 import functools
 import itertools
+import math
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ecorl_ma.results.evaluations import (
-    Evaluation,
-    evaluation_scores,
-    read_evaluations,
-    transfer_summary,
-)
+from ecorl_ma.core.suites import VALIDATION
+from ecorl_ma.results.evaluations import Evaluation, evaluation_scores, read_evaluations
 from ecorl_ma.results.groups import Design
-from ecorl_ma.results.records import ArmRecord
-from ecorl_ma.results.statistics import (
-    NO_ESTIMATE,
-    Estimate,
-    auc_score,
-    bootstrap_interval,
-    final_score,
-    gain,
-    mean_improvement,
-    probability_of_improvement,
-)
+from ecorl_ma.results.scores import Judgement, judge_scores
+from ecorl_ma.results.statistics import LARGEST_SCORE, Estimate, auc_score, final_score
 from ecorl_ma.results.stored import StoredRun, StoredStudy, read_study
-from ecorl_ma.results.suites import suite_curves, suite_summary
-from ecorl_ma.results.teaching import Teaching, read_teaching
-from ecorl_ma.results.verdicts import Comparison, Verdict, analyses, comparisons, judge, open_arms
+from ecorl_ma.results.teaching import Teaching, read_teaching, trained_within
+from ecorl_ma.results.verdicts import Comparison, Verdict, analyses, comparisons, open_arms
 
 MEASURES = ("final", "auc")
-_CURVE_TYPES = {"seed": int, "step": int, "score": float, "greedy_score": float}
+_CURVE_TYPES = {"arm": object, "seed": int, "step": int, "score": float, "greedy_score": float}
+_SUITE_TYPES = {"arm": object, "seed": int, "step": int, "suite": object, "score": float}
 _RUN_TYPES = {
     "steps": int,
     "probe_steps": int,
@@ -42,7 +31,7 @@ _RUN_TYPES = {
     "first_solve": float,
     "visit_entropy": float,
 }
-_TEXT = ("baseline", "final_verdict", "auc_verdict")  # even where every value is missing
+_SCORE_COLUMNS = ["source", "on", "measure", "arm", "seed", "score", "pending"]
 _COMPARISON_COLUMNS = [
     *("measure", "kind", "group", "arm", "against"),
     *("beats", "beats_low", "beats_high", "p", "verdict"),
@@ -56,10 +45,10 @@ class Findings:
         study: The stored study, with each arm under its full name.
         design: What is compared, and what else varies.
         groups: The arms that are compared with each other.
-        family: Every comparison on which the report gives a verdict.
+        family: Every comparison on which the report gives a verdict in validation.
+        finished_runs: For each arm that has any, its finished runs.
         curves: A row for each validation of a finished run.
         runs: A row for each run that has ended, finished or failed.
-        scores: For each measure and arm, the score of each ended seed; NaN for a failed run.
         first_step: Where every curve has begun, and `auc` is taken from. Imported curves may lack
             step 0.
         origins: For each arm, "trained", "imported", or "continued" if its runs differ from
@@ -71,49 +60,151 @@ class Findings:
         self.study = study = _renamed(stored, self.design.names)
         self.directory = study.directory
         self.arms = {arm.name: arm for arm in study.record.arms}
-        curves = [run.curve() if run.record.status == "finished" else None for run in study.runs]
-        self.curves = _curves(study.runs, curves)
-        self.first_step = max((c["step"].iloc[0] for c in curves if c is not None), default=0)
-        self.runs = _runs(study.runs, curves, self.first_step)
+        self.finished_runs: dict[str, list[StoredRun]] = {}
+        for run in (run for run in study.runs if run.record.status == "finished"):
+            self.finished_runs.setdefault(run.arm.name, []).append(run)
+        self._curves = {_key(run): _usable(run.curve()) for run in self._finished()}
+        self.curves = _stacked(self._curves, _CURVE_TYPES)
+        self.first_step = max((c["step"].iloc[0] for c in self._curves.values()), default=0)
+        self.runs = self._runs()
         paced = {run.arm.name for run in study.runs if run.record.paced_by}
         self.origins = {
             name: "imported" if arm.outside else "continued" if name in paced else "trained"
             for name, arm in self.arms.items()
         }
-        self.scores = {measure: self._by_arm(measure) for measure in MEASURES}
-        self._status = self._by_arm("status")
-        lost = {a for a, ended in self._status.items() if set(ended.values()) == {"failed"}}
+        lost = {run.arm.name for run in study.runs} - self.finished_runs.keys()
         self.groups = self.design.groups(lost)
         self.group_of = {arm: group for group in self.groups for arm in group.arms}
         self.family = comparisons(self.groups)
 
-    def finished(self, arm: str, measure: str) -> np.ndarray:
-        """The scores of an arm's finished runs, in the order of the seeds."""
-        scores, status = self.scores[measure][arm], self._status[arm]
-        return np.array([score for seed, score in scores.items() if status[seed] == "finished"])
-
-    @functools.cached_property
-    def verdicts(self) -> dict[str, dict[Comparison, Verdict]]:
-        """For each measure, the verdict on each comparison."""
-        batches = self.study.record.batches
-        return {measure: judge(self.scores[measure], self.family, batches) for measure in MEASURES}
-
     @functools.cached_property
     def arms_due(self) -> list[set[str]]:
         """For each batch of seeds, the arms that get it, given the batches before it."""
-        looks = analyses(self.scores["auc"], self.family, self.study.record.batches)
+        auc: dict[str, dict[int, float]] = {arm: {} for arm in self.arms}
+        for arm, seed, score in self.runs[["arm", "seed", "auc"]].itertuples(index=False):
+            auc[arm][self._places[arm][seed]] = score
+        looks = analyses(auc, self.family, self.study.record.batches)
         return [set(self.arms), *map(open_arms, looks)][:-1]
 
     @functools.cached_property
-    def teaching(self) -> dict[str, Teaching]:
-        return read_teaching(self.study)
+    def _places(self) -> dict[str, dict[int, int]]:
+        """For each arm, the seed that each of its own counts as."""
+        record = self.study.record
+        places = {arm.name: {s: s for s in record.seeds_of(arm)} for arm in record.arms}
+        if planned := [seed for batch in record.batches for seed in batch]:
+            for arm in (arm.name for arm in record.arms if arm.outside):
+                # Imported seeds fill the batches in order, whatever their numbers.
+                in_order = itertools.chain(planned, itertools.count(max(planned) + 1))
+                places[arm] = dict(zip(places[arm], in_order, strict=False))
+        return places
+
+    def _pending_seeds(self, arm: str) -> list[int]:
+        """The runs that are known to be still to do: with batches, those of the next one."""
+        record = self.study.record
+        ended = {run.record.seed for run in self.study.runs if run.arm.name == arm}
+        due = [record.seeds_of(self.arms[arm])]
+        if record.batches and not self.arms[arm].outside:
+            due = [b for b, arms in zip(record.batches, self.arms_due, strict=True) if arm in arms]
+        return next(filter(None, ([s for s in seeds if s not in ended] for seeds in due)), [])
+
+    @functools.cached_property
+    def scores(self) -> pd.DataFrame:
+        """Every score of every run that has ended or is due, in the form of `judge_scores`.
+
+        The column `source` is "validation", "suite" or "evaluation".
+        """
+        ended = {_key(run): run for run in self.study.runs}
+        due = [*ended, *((arm, seed) for arm in self.arms for seed in self._pending_seeds(arm))]
+        order = {arm: place for place, arm in enumerate(self.arms)}
+        due.sort(key=lambda key: order[key[0]])
+        tests = [(VALIDATION, VALIDATION, self.arms, self._measured(self._curves))]
+        for suite in self.study.record.suites:
+            arms = {name: arm for name, arm in self.arms.items() if arm.suites}
+            curves = {key: table[table["suite"] == suite] for key, table in self._suites.items()}
+            tests.append(("suite", suite, arms, self._measured(curves)))
+        rows = [
+            (source, on, measure, arm, seed, found.get((arm, seed)), (arm, seed) not in ended)
+            for source, on, arms, by_measure in tests
+            for measure, found in by_measure.items()
+            for arm, seed in due
+            if arm in arms
+        ]
+        for evaluation, key in itertools.product(self.evaluations, due):
+            if key[0] in evaluation.arms:
+                failed = key in ended and ended[key].record.status == "failed"
+                pending = not failed and key not in evaluation.ended
+                rows.append(
+                    ("evaluation", evaluation.name, "score", *key, evaluation.mean(*key), pending)
+                )
+        table = pd.DataFrame(rows, columns=_SCORE_COLUMNS).astype({"score": float, "pending": bool})
+        places = [self._places[a][s] for a, s in zip(table["arm"], table["seed"], strict=True)]
+        return table.assign(seed=places)
+
+    @functools.cached_property
+    def validation(self) -> Judgement:
+        return self._judged(self.scores.query("source == 'validation'"), self.family)
+
+    @functools.cached_property
+    def at_equal_steps(self) -> Judgement:
+        """The judgement of `auc` if probe steps had come out of each run's budget."""
+        curves = dict(self._curves)
+        for run in (run for run in self._finished() if run.record.probe_steps):
+            steps, scores = (curves[_key(run)][column].to_numpy() for column in ("step", "score"))
+            slowed = np.interp(trained_within(run.lessons(), steps), steps, scores)
+            curves[_key(run)] = pd.DataFrame({"step": steps, "score": slowed})
+        auc = {(a, self._places[a][s]): x for (a, s), x in self._measured(curves)["auc"].items()}
+        rows = self.scores.query("source == 'validation' and measure == 'auc'")
+        scores = [auc.get(key, math.nan) for key in zip(rows["arm"], rows["seed"], strict=True)]
+        return self._judged(rows.assign(score=scores), self.family)
+
+    @functools.cached_property
+    def on_suites(self) -> Judgement:
+        return self._judged(self.scores.query("source == 'suite'"), self.against_baselines)
+
+    @functools.cached_property
+    def on_evaluations(self) -> Judgement:
+        return self._judged(self.scores.query("source == 'evaluation'"), self.against_baselines)
+
+    @property
+    def against_baselines(self) -> list[Comparison]:
+        return [comparison for comparison in self.family if comparison.kind == "baseline"]
+
+    @property
+    def verdicts(self) -> dict[str, dict[Comparison, Verdict]]:
+        """For each measure, the verdict on each comparison in validation."""
+        return {measure: self.validation.verdicts[VALIDATION, measure] for measure in MEASURES}
+
+    def finished(self, arm: str, measure: str) -> np.ndarray:
+        """The validation scores of an arm's finished runs, in the order of the seeds."""
+        return self.validation.finished(VALIDATION, measure, arm)
+
+    def level(self, arm: str) -> str:
+        return self.group_of[arm].arms[arm]
 
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each arm, made from its finished runs."""
-        rows = [self._scores_of(arm) | self._gains_of(name) for name, arm in self.arms.items()]
-        types = {"ceiling": float} | dict.fromkeys(_TEXT, object)
-        return pd.DataFrame(rows).astype(types).assign(origin=list(self.origins.values()))
+        table = self._with_groups(self.validation, "on").drop(columns="on")
+        arms = self.arms.values()
+        table["floor"] = [math.nan if arm.outside else arm.floor for arm in arms]
+        table["ceiling"] = np.array([arm.ceiling for arm in arms], float)
+        finished = self.runs[self.runs["status"] == "finished"].groupby("arm")
+        for cost in ("steps", "probe_steps", "seconds"):
+            table[cost] = table["arm"].map(finished[cost].mean()).astype(float)
+        table["origin"] = list(self.origins.values())
+        table.loc[table["origin"] == "imported", ["probe_steps", "seconds"]] = math.nan
+        first = ["arm", "seeds", *(m + end for m in MEASURES for end in ("", "_low", "_high"))]
+        return table[[*first, *table.columns.drop(first)]]
+
+    @functools.cached_property
+    def suite_summary(self) -> pd.DataFrame:
+        """A row for each suite and arm; empty if the study has no suites."""
+        return self._with_groups(self.on_suites, "suite")
+
+    @functools.cached_property
+    def transfer(self) -> pd.DataFrame:
+        """A row for each evaluation and arm; empty if there is no evaluation."""
+        return self._with_groups(self.on_evaluations, "evaluation")
 
     @functools.cached_property
     def comparisons(self) -> pd.DataFrame:
@@ -121,7 +212,7 @@ class Findings:
         rows = [
             {"measure": measure, "kind": comparison.kind}
             | self._sides(comparison)
-            | self._chance(comparison, measure).columns("beats")
+            | self.validation.chance(VALIDATION, measure, comparison).columns("beats")
             | {"p": verdict.p, "verdict": verdict.side}
             for measure, verdicts in self.verdicts.items()
             for comparison, verdict in verdicts.items()
@@ -131,12 +222,7 @@ class Findings:
     @functools.cached_property
     def suites(self) -> pd.DataFrame:
         """A row for each score on a suite: arm, seed, step, suite, score."""
-        return suite_curves(self.study.runs)
-
-    @functools.cached_property
-    def suite_summary(self) -> pd.DataFrame:
-        """A row for each suite and arm; empty if the study has no suites."""
-        return suite_summary(self.study, self.groups)
+        return _stacked(self._suites, _SUITE_TYPES)
 
     @functools.cached_property
     def evaluations(self) -> list[Evaluation]:
@@ -148,66 +234,49 @@ class Findings:
         return evaluation_scores(self.evaluations)
 
     @functools.cached_property
-    def transfer(self) -> pd.DataFrame:
-        """A row for each evaluation and arm; empty if there is no evaluation."""
-        return transfer_summary(self.study, self.groups, self.evaluations)
+    def teaching(self) -> dict[str, Teaching]:
+        return read_teaching(self.study)
 
-    def level(self, arm: str) -> str:
-        return self.group_of[arm].arms[arm]
+    @functools.cached_property
+    def _suites(self) -> dict[tuple[str, int], pd.DataFrame]:
+        return {_key(run): _usable(run.suites()) for run in self._finished() if run.arm.suites}
 
-    def _by_arm(self, column: str) -> dict[str, dict[int, Any]]:
-        values: dict[str, dict[int, Any]] = {arm: {} for arm in self.arms}
-        for arm, seed, value in self.runs[["arm", "seed", column]].itertuples(index=False):
-            values[arm][seed] = value
-        if planned := [seed for batch in self.study.record.batches for seed in batch]:
-            for arm in (name for name, record in self.arms.items() if record.outside):
-                # Imported seeds fill the batches in order, whatever their numbers.
-                spare = itertools.count(max(planned) + 1)
-                places = itertools.chain(planned, spare)
-                values[arm] = dict(zip(places, values[arm].values(), strict=False))
-        return values
+    def _finished(self) -> Iterator[StoredRun]:
+        return itertools.chain.from_iterable(self.finished_runs.values())
 
-    def _scores_of(self, arm: ArmRecord) -> dict[str, Any]:
-        first = self.study.record.arms[0]
-        ended = self.runs[self.runs["arm"] == arm.name]
-        finished = ended[ended["status"] == "finished"]
-        row: dict[str, Any] = {"arm": arm.name, "seeds": len(finished)}
-        for measure in MEASURES:
-            row |= bootstrap_interval(finished[measure]).columns(measure)
-        for measure in MEASURES:
-            chance = NO_ESTIMATE
-            if arm is not first and arm.score_label == first.score_label:
-                chance = self._chance(Comparison((arm.name,), (first.name,)), measure)
-            row |= chance.columns(f"{measure}_beats_first")
-        row["failed"], row["pending"] = len(ended) - len(finished), self._pending(arm.name)
-        row["floor"], row["ceiling"] = np.nan if arm.outside else arm.floor, arm.ceiling
-        costs = ["steps"] if arm.outside else ["steps", "probe_steps", "seconds"]
-        row |= dict.fromkeys(["steps", "probe_steps", "seconds"], np.nan)
-        return row | finished[costs].mean().to_dict()
+    def _measured(
+        self, curves: dict[tuple[str, int], pd.DataFrame]
+    ) -> dict[str, dict[tuple[str, int], float]]:
+        """Each measure of each curve. One with a gap has none, so its run counts as failed."""
+        whole = {key: curve for key, curve in curves.items() if curve["score"].notna().all()}
+        return {
+            "final": {key: final_score(c["step"], c["score"]) for key, c in whole.items()},
+            "auc": {key: auc_score(*_from_step(self.first_step, c)) for key, c in whole.items()},
+        }
 
-    def _gains_of(self, arm: str) -> dict[str, Any]:
-        group = self.group_of[arm]
-        row: dict[str, Any] = {"group": group.name or "all", "baseline": group.baseline or np.nan}
-        comparison = Comparison((arm,), (group.baseline or arm,))
-        for measure in MEASURES:
-            size = chance = NO_ESTIMATE
-            if verdict := self.verdicts[measure].get(comparison):
-                size = gain(*(self.finished(a, measure) for a in (arm, *comparison.against)))
-                chance = self._chance(comparison, measure)
-            row |= size.columns(f"{measure}_gain") | chance.columns(f"{measure}_beats_baseline")
-            row[f"{measure}_verdict"] = verdict.side if verdict else np.nan
-        return row
+    def _runs(self) -> pd.DataFrame:
+        measured = self._measured(self._curves)
+        rows = [
+            {"arm": run.arm.name, **run.record.model_dump()}
+            | {measure: found.get(_key(run)) for measure, found in measured.items()}
+            for run in self.study.runs
+        ]
+        table = pd.DataFrame(
+            rows, columns=["arm", "seed", "status", "error", *MEASURES, *_RUN_TYPES]
+        )
+        return table.astype({"seed": int, "final": float, "auc": float, **_RUN_TYPES})
 
-    def _pending(self, arm: str) -> int:
-        """The runs that are known to be still to do: with batches, those of the next one."""
-        record = self.study.record
-        if outside := self.arms[arm].outside:
-            return len(outside.curves) - len(self._status[arm])
-        due = [record.seeds]
-        if record.batches:
-            due = [b for b, arms in zip(record.batches, self.arms_due, strict=True) if arm in arms]
-        missing = (len(set(seeds) - self._status[arm].keys()) for seeds in due)
-        return next(filter(None, missing), 0)
+    def _judged(self, scores: pd.DataFrame, family: list[Comparison]) -> Judgement:
+        return judge_scores(scores, family, self.study.record.batches)
+
+    def _with_groups(self, judgement: Judgement, on: str) -> pd.DataFrame:
+        table = judgement.summary.rename(columns={"on": on})
+        groups = [self.group_of[arm] for arm in table["arm"]]
+        table.insert(2, "group", [group.name or "all" for group in groups])
+        table.insert(
+            3, "baseline", pd.Series([g.baseline or math.nan for g in groups], dtype=object)
+        )
+        return table
 
     def _sides(self, comparison: Comparison) -> dict[str, str]:
         arm, against = comparison.arms[0], comparison.against[0]
@@ -215,13 +284,6 @@ class Findings:
             group = f"{len(comparison.arms)} groups"
             return {"group": group, "arm": self.level(arm), "against": self.level(against)}
         return {"group": self.group_of[arm].name or "all", "arm": arm, "against": against}
-
-    def _chance(self, comparison: Comparison, measure: str) -> Estimate:
-        ours = [self.finished(arm, measure) for arm in comparison.arms]
-        theirs = [self.finished(arm, measure) for arm in comparison.against]
-        if len(ours) == 1:
-            return probability_of_improvement(ours[0], theirs[0])
-        return mean_improvement(ours, theirs)
 
 
 def read_findings(directory: str | os.PathLike[str]) -> Findings:
@@ -243,27 +305,19 @@ def _renamed(study: StoredStudy, names: dict[str, str]) -> StoredStudy:
     )
 
 
-def _curves(runs: list[StoredRun], curves: list[pd.DataFrame | None]) -> pd.DataFrame:
-    columns = ["arm", *_CURVE_TYPES]
-    parts = [
-        curve.assign(arm=run.arm.name, seed=run.record.seed)
-        for run, curve in zip(runs, curves, strict=True)
-        if curve is not None
-    ]
-    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
-    return table[columns].astype(_CURVE_TYPES)
+def _key(run: StoredRun) -> tuple[str, int]:
+    return run.arm.name, run.record.seed
 
 
-def _runs(runs: list[StoredRun], curves: list[pd.DataFrame | None], start: int) -> pd.DataFrame:
-    rows = []
-    for run, curve in zip(runs, curves, strict=True):
-        row = {"arm": run.arm.name, **run.record.model_dump()}
-        if curve is not None:
-            row["final"] = final_score(curve["step"], curve["score"])
-            row["auc"] = auc_score(*_from_step(start, curve))
-        rows.append(row)
-    table = pd.DataFrame(rows, columns=["arm", "seed", "status", "error", *MEASURES, *_RUN_TYPES])
-    return table.astype({"seed": int, "final": float, "auc": float, **_RUN_TYPES})
+def _usable(curve: pd.DataFrame) -> pd.DataFrame:
+    """With NaN for a score so large that sums of it, or a figure's axis, would overflow."""
+    return curve.assign(score=curve["score"].where(curve["score"].abs() <= LARGEST_SCORE))
+
+
+def _stacked(tables: dict[tuple[str, int], pd.DataFrame], types: dict[str, Any]) -> pd.DataFrame:
+    parts = [table.assign(arm=arm, seed=seed) for (arm, seed), table in tables.items()]
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=list(types))
+    return table[list(types)].astype(types)
 
 
 def _from_step(start: int, curve: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from ecorl_ma.results.records import ArmRecord
@@ -40,6 +41,19 @@ def read_teaching(study: StoredStudy) -> dict[str, Teaching]:
         if logs := [run.lessons() for run in finished]:
             teaching[arm.name] = _digest(arm, logs, study.record.steps)
     return teaching
+
+
+def trained_within(lessons: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
+    """The training steps that a run had taken when its training and probe steps came to `totals`.
+
+    Args:
+        lessons: The run's lesson log. It counts probe steps by the lesson, so a lesson's probes are
+            taken to precede it.
+        totals: The numbers of steps.
+    """
+    trained = np.column_stack([lessons["step"], lessons["step"] + lessons["steps"]]).ravel()
+    probed = np.repeat(lessons["probe_steps"].to_numpy(), 2)
+    return np.interp(totals, trained + probed, trained)
 
 
 def _digest(arm: ArmRecord, logs: list[pd.DataFrame], budget: int) -> Teaching:

@@ -15,7 +15,7 @@ from ecorl_ma.core.suites import VALIDATION, Suite
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.results.evaluations import read_evaluations, scores_folder, student_key
 from ecorl_ma.results.groups import SEPARATOR
-from ecorl_ma.results.records import EvaluationRecord
+from ecorl_ma.results.records import ArmRecord, EvaluationRecord
 from ecorl_ma.results.stored import StoredRun, StoredStudy, read_study, read_study_record
 from ecorl_ma.results.students import StoredStudent, find_arm, finished_runs, stored_student
 from ecorl_ma.study import store
@@ -72,9 +72,11 @@ def run_evaluations(
     cluster = nullcontext() if execution.cluster is None else connected(execution.cluster)
     with cluster as client, store.locked(directory):
         study = read_study(directory)
-        arms = _students(study, request.arms, objects)
+        asked = [find_arm(study, name) for name in as_list(request.arms or [])]
+        asked = [arm for arm in study.record.arms if arm in asked or not (asked or arm.outside)]
+        arms = _students(study, asked, objects)
         plans = list(_plans(request, [first for first, _ in arms]))
-        folders = _register(study, plans)
+        folders = _register(study, plans, asked)
         ended = {evaluation.folder: evaluation.ended for evaluation in read_evaluations(study)}
         tickets: list[Ticket] = []
         for first, runs in arms:
@@ -94,14 +96,12 @@ def run_evaluations(
 
 
 def _students(
-    study: StoredStudy, names: str | Sequence[str] | None, objects: Sequence[Plugin]
+    study: StoredStudy, arms: list[ArmRecord], objects: Sequence[Plugin]
 ) -> list[tuple[StoredStudent, list[StoredRun]]]:
     """For each arm, its first student, which is built here to refuse early, and all its runs."""
-    arms = [find_arm(study, name) for name in as_list(names or [])]
     found = []
-    for arm in study.record.arms:
-        runs = list(finished_runs(study, arm).values())
-        if runs and not arm.outside and (arm in arms or not arms):
+    for arm in arms:
+        if runs := list(finished_runs(study, arm).values()):
             try:
                 first = stored_student(runs[0], objects)
                 first.policy()
@@ -192,8 +192,8 @@ def _sweep(given: Any, task: Task) -> dict[str, list[Any]]:
     return sweep
 
 
-def _register(study: StoredStudy, plans: list[_Plan]) -> list[Path]:
-    """Write evaluation.json for those that are new."""
+def _register(study: StoredStudy, plans: list[_Plan], arms: list[ArmRecord]) -> list[Path]:
+    """Write evaluation.json for those that are new, and make a folder for each arm."""
     place = max((each.record.place for each in read_evaluations(study)), default=0)
     folders = [study.directory / "evaluations" / plan.key for plan in plans]
     if len(set(folders)) < len(folders):
@@ -202,6 +202,8 @@ def _register(study: StoredStudy, plans: list[_Plan]) -> list[Path]:
         if not (folder / "evaluation.json").exists():
             record = plan.record.model_copy(update={"place": (place := place + 1)})
             write_atomically(folder / "evaluation.json", record.model_dump_json(indent=1))
+        for arm in arms:
+            (folder / arm.folder).mkdir(exist_ok=True)
     return folders
 
 

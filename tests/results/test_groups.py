@@ -43,7 +43,6 @@ def test_a_teacher_gets_no_credit_for_its_student(study):
     ]
     last = load(crossed(study)).summary.iloc[-1]
     assert (last["group"], last["auc_gain"], last["auc_beats_baseline"]) == ("fast", 0, 0.5)
-    assert last["auc_beats_first"] == 1
 
 
 @pytest.mark.parametrize("baseline", ["fast", "fast / fixed"])
@@ -98,7 +97,7 @@ def test_finals_that_differ_by_rounding_tie(study):
     results = load(directory)
     assert results.runs["final"].nunique() == 2
     row = results.summary.iloc[1]
-    assert (row["final_beats_first"], row["final_beats_baseline"]) == (0.5, 0.5)
+    assert row["final_beats_baseline"] == 0.5
     assert row["final_verdict"] == "undecided"
 
 

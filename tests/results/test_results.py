@@ -20,8 +20,8 @@ def test_summary_keeps_the_order_of_arms_and_is_right_by_hand(study):
     ]
     assert (z["arm"], z["final"], z["auc"]) == ("z", pytest.approx(0.4), pytest.approx(0.4))
     assert (a["final"], a["auc"]) == (1, pytest.approx(0.5))
-    assert (a["final_beats_first"], a["auc_beats_first"]) == (0.9, 0.6)
-    assert np.isnan(z["auc_beats_first"])
+    assert (a["final_beats_baseline"], a["auc_beats_baseline"]) == (0.9, 0.6)
+    assert np.isnan(z["auc_beats_baseline"])
     assert list(results.curves.columns) == ["arm", "seed", "step", "score", "greedy_score"]
     assert list(results.curves["arm"].unique()) == ["z", "a"]
     assert len(results.curves) == 10 * 11
@@ -42,7 +42,7 @@ def test_failed_and_pending_runs_are_counted_and_never_averaged_in(study):
 
 def test_different_kinds_of_score_are_not_compared(study):
     food = Arm("food", [5.0] * 5, record={"score_label": "mean return"})
-    assert load(study(Arm("grid", [0.5] * 5), food)).summary["auc_beats_first"].isna().all()
+    assert load(study(Arm("grid", [0.5] * 5), food)).summary["auc_beats_baseline"].isna().all()
 
 
 def test_a_notebook_shows_names_as_text(study):

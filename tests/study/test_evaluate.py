@@ -63,7 +63,7 @@ def test_a_sweep_scores_each_shaping_and_is_drawn(results):
     by_cell = scores.groupby(["set_dynamics", "set_spawn_distance"])["score"]
     expected = by_cell.agg(lambda cell: stats.trim_mean(cell, 0.25)).unstack()
     np.testing.assert_allclose(image.get_array(), expected)
-    assert results.transfer["pending"].tolist() == [5, 0]
+    assert results.transfer[["arm", "pending"]].values.tolist() == [["planner / none", 0]]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,136 @@
+"""Judging a long table of scores, whether they come from validation, a suite or an evaluation."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ecorl_ma.results.statistics import (
+    NO_ESTIMATE,
+    Estimate,
+    bootstrap_interval,
+    gain,
+    mean_improvement,
+    probability_of_improvement,
+)
+from ecorl_ma.results.verdicts import Batches, Comparison, Verdict, judge
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What `judge_scores` found.
+
+    Attributes:
+        summary: A row for each `on` and `arm`, with its `seeds`, `failed` and `pending` runs. For
+            each measure, such as `auc`, it has the interquartile mean, and against the arm's
+            baseline `auc_gain`, `auc_beats_baseline` and `auc_verdict`, as `summary.csv` does.
+        verdicts: By `(on, measure)`, each comparison's `side` and adjusted `p`.
+        by_seed: By `(on, measure)`, each arm's score on each seed; NaN for a missing run.
+    """
+
+    summary: pd.DataFrame
+    verdicts: dict[tuple[str, str], dict[Comparison, Verdict]]
+    by_seed: dict[tuple[str, str], dict[str, dict[int, float]]]
+
+    def finished(self, on: str, measure: str, arm: str) -> np.ndarray:
+        """The scores of an arm's finished runs.
+
+        Args:
+            on: What it was scored on.
+            measure: The measure.
+            arm: The arm.
+        """
+        return _finished(self.by_seed[on, measure][arm])
+
+    def chance(self, on: str, measure: str, comparison: Comparison) -> Estimate:
+        """The chance that a run of a comparison's first side beats one of its second.
+
+        Args:
+            on: What they were scored on.
+            measure: The measure.
+            comparison: The two sides. With several arms on a side, the chances are averaged.
+        """
+        ours = [self.finished(on, measure, arm) for arm in comparison.arms]
+        theirs = [self.finished(on, measure, arm) for arm in comparison.against]
+        if len(ours) == 1:
+            return probability_of_improvement(ours[0], theirs[0])
+        return mean_improvement(ours, theirs)
+
+
+def judge_scores(
+    scores: pd.DataFrame, family: Sequence[Comparison], batches: Batches = ()
+) -> Judgement:
+    """Estimate each arm's scores, and give each comparison its verdict.
+
+    On each measure, the chance that any verdict is false is at most 5%.
+
+    Args:
+        scores: A row for each score, with the columns `on` (what the run was scored on, such as a
+            suite), `measure`, `arm`, `seed` and `score`. A missing run has NaN, and counts as
+            failed unless it is true in a column `pending`.
+        family: The comparisons, chosen without looking at the scores. Each is made on every `on`
+            that has its arms.
+        batches: For a study that adds seeds until it is decided, the seeds of every planned batch.
+    """
+    scores = scores.assign(pending=scores.get("pending", False))
+    by_seed: dict[tuple[str, str], dict[str, dict[int, float]]] = defaultdict(dict)
+    rows: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+    for (on, arm, measure), runs in scores.groupby(["on", "arm", "measure"], sort=False):
+        pending = int(runs["pending"].sum())
+        # A batch is analysed once it has ended. Otherwise a pending run counts like a failed one.
+        counted = runs[~runs["pending"]] if batches else runs
+        by_seed[on, measure][arm] = dict(zip(counted["seed"], counted["score"], strict=True))
+        finished = _finished(by_seed[on, measure][arm])
+        rows[on, arm] |= {"on": on, "arm": arm, "seeds": len(finished)}
+        rows[on, arm] |= {"failed": len(runs) - len(finished) - pending, "pending": pending}
+        rows[on, arm] |= bootstrap_interval(finished).columns(measure)
+    verdicts = _verdicts(by_seed, family, batches)
+    against_baseline = {c.arms[0]: c for c in family if c.kind == "baseline"}
+    for (on, measure), arms in by_seed.items():
+        for arm, own in arms.items():
+            row, size, chance, side = rows[on, arm], NO_ESTIMATE, NO_ESTIMATE, None
+            comparison = against_baseline.get(arm)
+            if comparison in verdicts[on, measure] and (row["seeds"] or not row["failed"]):
+                sides = _finished(own), _finished(arms[comparison.against[0]])
+                size, chance = gain(*sides), probability_of_improvement(*sides)
+                side = verdicts[on, measure][comparison].side
+            row |= size.columns(f"{measure}_gain") | chance.columns(f"{measure}_beats_baseline")
+            row[f"{measure}_verdict"] = side or math.nan
+    summary = pd.DataFrame(rows.values(), columns=None if rows else ["on", "arm"])
+    texts = dict.fromkeys(summary.filter(like="_verdict"), object)  # even where all are missing
+    return Judgement(summary.astype(texts), verdicts, dict(by_seed))
+
+
+def _verdicts(
+    by_seed: dict[tuple[str, str], dict[str, dict[int, float]]],
+    family: Sequence[Comparison],
+    batches: Batches,
+) -> dict[tuple[str, str], dict[Comparison, Verdict]]:
+    """A measure's comparisons on every `on` are judged together, so each arm gets a key on each."""
+
+    def keys(on: str, arms: Sequence[str]) -> tuple[str, ...]:
+        return tuple(repr((on, arm)) for arm in arms)
+
+    verdicts: dict[tuple[str, str], dict[Comparison, Verdict]] = {key: {} for key in by_seed}
+    for measure in dict.fromkeys(measure for _, measure in by_seed):
+        tables = {on: arms for (on, its), arms in by_seed.items() if its == measure}
+        keyed = {repr((on, arm)): runs for on, arms in tables.items() for arm, runs in arms.items()}
+        made = {
+            dataclasses.replace(c, arms=keys(on, c.arms), against=keys(on, c.against)): (on, c)
+            for on, arms in tables.items()
+            for c in family
+            if arms.keys() >= {*c.arms, *c.against}
+        }
+        for key, verdict in judge(keyed, list(made), batches).items():
+            on, comparison = made[key]
+            verdicts[on, measure][comparison] = verdict
+    return verdicts
+
+
+def _finished(by_seed: dict[int, float]) -> np.ndarray:
+    return np.array([score for score in by_seed.values() if math.isfinite(score)])
