@@ -65,7 +65,7 @@ def solve(
     if policy and len(ranges) != 1:
         raise InputError("--want needs one --sweep, which names the parameter to choose")
     if plot:
-        from ecorl_ma.report.mdp.figures import figure_path
+        from ecorl_ma.mdp.figures import figure_path
 
         plot = figure_path(plot)
     mdp = _load(source, settings or [])
@@ -87,7 +87,7 @@ def solve(
     if as_json:
         typer.echo(json.dumps(record, indent=2))
     else:
-        from ecorl_ma.report.mdp.terminal import print_record
+        from ecorl_ma.mdp.terminal import print_record
 
         print_record(record)
     if plot:

@@ -8,7 +8,6 @@ from ecorl_ma.apps.reproduce.scores import Scores
 from ecorl_ma.apps.reproduce.setup import Setup
 from ecorl_ma.mdp.records import Surfaces
 from ecorl_ma.report.drawing import draw_curves, draw_heat_map
-from ecorl_ma.report.style import COLORS, INK, MUTED, WIDTH, arm_colors, paper_style, save_figure
 from ecorl_ma.report.write import csv_text
 from ecorl_ma.results.significance import ERROR_RATE, holm
 from ecorl_ma.results.statistics import (
@@ -26,6 +25,7 @@ from ecorl_ma.results.stored import StoredRun
 from ecorl_ma.results.students import stored_student
 from ecorl_ma.results.verdicts import Comparison, judge
 from ecorl_ma.support.files import write_atomically
+from ecorl_ma.support.style import COLORS, INK, MUTED, WIDTH, arm_colors, paper_style, save_figure
 from ecorl_ma.support.text import number, printable, shown, wrapped
 from ecorl_ma.worlds.grid import GridTask
 from ecorl_ma.worlds.grid.state import Scene

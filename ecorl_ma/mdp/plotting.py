@@ -1,6 +1,5 @@
 """One function that plots any result. It imports matplotlib only when it is called."""
 
-import importlib
 import os
 
 from ecorl_ma.mdp.model import MDP
@@ -15,6 +14,7 @@ def plot(result: MDP | Sweep | PolicyMap, path: str | os.PathLike[str]) -> None:
         result: An MDP, or what `sweep` or `policy_map` returned.
         path: The file to write: .png, .svg or .pdf.
     """
-    figures = importlib.import_module("ecorl_ma.report.mdp.figures")
+    from ecorl_ma.mdp import figures
+
     file = figures.figure_path(path)
     figures.save(figure_record(result), file)

@@ -12,8 +12,8 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ecorl_ma.report.labels import fitted
-from ecorl_ma.report.style import MUTED, arm_colors
 from ecorl_ma.results.statistics import bootstrap_interval
+from ecorl_ma.support.style import MUTED, arm_colors
 
 BAND_ALPHA = 0.16
 _BAND_RESAMPLES = 1000

@@ -11,9 +11,9 @@ from PIL import Image
 from ecorl_ma.report.drawing import draw_curves, draw_step_axis
 from ecorl_ma.report.labels import SIZE, fitted, height
 from ecorl_ma.report.panels import Panel, plot_grid, trained_panels, whole_groups
-from ecorl_ma.report.style import PaperFigure
 from ecorl_ma.results.stored import StoredRun
 from ecorl_ma.results.summary import Findings
+from ecorl_ma.support.style import PaperFigure
 
 _PLOT_INCHES = 1.6
 _SPANS = 10

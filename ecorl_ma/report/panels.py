@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ecorl_ma.report.labels import SIZE, fitted, height, inches, shortened
-from ecorl_ma.report.style import PaperFigure, arm_colors
 from ecorl_ma.report.table import marks
 from ecorl_ma.results.records import ArmRecord
 from ecorl_ma.results.summary import Findings
+from ecorl_ma.support.style import PaperFigure, arm_colors
 
 _MOST_LINES = 8
 _DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (2, 2), (8, 2), (3, 1, 1, 1, 1, 1), (1, 3))

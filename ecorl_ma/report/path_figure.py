@@ -13,8 +13,8 @@ from ecorl_ma.core.knobs import Knob
 from ecorl_ma.report.drawing import draw_step_axis
 from ecorl_ma.report.labels import SIZE, fitted, height, shortened
 from ecorl_ma.report.panels import with_missing_runs
-from ecorl_ma.report.style import RULE, PaperFigure
 from ecorl_ma.results.summary import Findings
+from ecorl_ma.support.style import RULE, PaperFigure
 from ecorl_ma.support.text import setting, wrapped
 
 _SPANS = 40

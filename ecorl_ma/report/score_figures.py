@@ -12,9 +12,9 @@ from matplotlib.ticker import MaxNLocator
 from ecorl_ma.report.drawing import draw_curves, draw_level
 from ecorl_ma.report.labels import SIZE, fitted, height
 from ecorl_ma.report.panels import Look, Panel, levels, panels, plot_grid, whole_groups
-from ecorl_ma.report.style import MUTED, PaperFigure
 from ecorl_ma.results.records import ArmRecord
 from ecorl_ma.results.summary import Findings, estimate
+from ecorl_ma.support.style import MUTED, PaperFigure
 from ecorl_ma.support.text import number
 
 _TITLES = {"auc": "over training", "final": "at the end"}

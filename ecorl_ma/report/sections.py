@@ -15,13 +15,13 @@ from ecorl_ma.report.methods import methods
 from ecorl_ma.report.path_figure import paths_figure
 from ecorl_ma.report.score_figures import chances_figure, curves_figure, seeds_figure
 from ecorl_ma.report.setup import clips, setup
-from ecorl_ma.report.style import COLUMN_WIDTH, paper_style
 from ecorl_ma.report.table import suite_table
 from ecorl_ma.report.training_figures import teaching_figure, visits_figure
 from ecorl_ma.report.transfer import sweeps_figure, transfer_table
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.options import check_value
+from ecorl_ma.support.style import COLUMN_WIDTH, paper_style
 
 
 @dataclass(frozen=True)

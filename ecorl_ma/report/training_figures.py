@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from ecorl_ma.report.drawing import BAND_ALPHA, draw_heat_map, draw_step_axis
 from ecorl_ma.report.labels import LINE_INCHES, SIZE, fitted, height, inches, shortened
 from ecorl_ma.report.panels import Panel, plot_grid, trained_panels, with_missing_runs
-from ecorl_ma.report.style import PaperFigure
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.results.teaching import DISTANCE, Teaching
+from ecorl_ma.support.style import PaperFigure
 from ecorl_ma.support.text import wrapped
 
 _QUARTERS = ("1st", "2nd", "3rd", "4th")

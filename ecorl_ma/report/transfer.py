@@ -10,11 +10,11 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.image import AxesImage
 
 from ecorl_ma.report.labels import SIZE, fitted, height, shortened
-from ecorl_ma.report.style import PaperFigure
 from ecorl_ma.report.table import Table, condition_blocks
 from ecorl_ma.results.evaluations import Evaluation
 from ecorl_ma.results.statistics import interquartile_mean
 from ecorl_ma.results.summary import Findings
+from ecorl_ma.support.style import PaperFigure
 from ecorl_ma.support.text import count, printable
 
 _MOST_TICKS = 6

@@ -7,9 +7,9 @@ import pandas as pd
 
 from ecorl_ma.report.page import render_page
 from ecorl_ma.report.sections import SECTIONS, draw_figure
-from ecorl_ma.report.style import figure_bytes, save_figure
 from ecorl_ma.results.summary import Findings, read_findings
 from ecorl_ma.support.files import write_atomically
+from ecorl_ma.support.style import figure_bytes, save_figure
 from ecorl_ma.support.text import kept_as_text
 
 

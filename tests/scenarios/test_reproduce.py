@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ecorl_ma.report import style
+from ecorl_ma.support import style
 from scenarios.shipped import SHIPPED
 
 RESULTS = Path(__file__).parents[2] / "docs" / "results.md"

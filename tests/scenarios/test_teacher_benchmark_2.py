@@ -91,7 +91,7 @@ def test_an_added_level_teacher_takes_the_episodic_settings_only():
 
 
 def test_a_quick_run_records_the_probes_and_writes_the_report(tmp_path, monkeypatch):
-    monkeypatch.setattr("ecorl_ma.report.style.figure_bytes", lambda *_: b"")
+    monkeypatch.setattr("ecorl_ma.support.style.figure_bytes", lambda *_: b"")
     monkeypatch.setattr("ecorl_ma.apps.reproduce.setup._QUICK_SEEDS", 1)
     monkeypatch.setattr(benchmark, "PROBLEMS", {"lake": PROBLEMS["lake"]})
     monkeypatch.setattr(benchmark, "TEACHERS", {"none": "", "sfl": "candidates=50"})

@@ -25,7 +25,7 @@ def analysis(name: str, title: str, compute: Callable[[bool], Mapping[str, Drawa
         write_json(directory / f"{name}.json", "figures", records)
 
     def present(directory: Path) -> list[Path]:
-        from ecorl_ma.report.mdp import figures, terminal
+        from ecorl_ma.mdp import figures, terminal
 
         written = []
         with reading(stored := directory / f"{name}.json"):  # in format 1, drawing finds the damage

@@ -13,12 +13,12 @@ from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
+from ecorl_ma.mdp.graph_figure import draw_graph
 from ecorl_ma.mdp.records import Record
-from ecorl_ma.report.mdp.graph_figure import draw_graph
-from ecorl_ma.report.mdp.wording import number_text, policy_text, regions, telling_states
-from ecorl_ma.report.style import COLORS, WIDTH, paper_style, save_figure
+from ecorl_ma.mdp.wording import number_text, policy_text, regions, telling_states
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.files import user_path
+from ecorl_ma.support.style import COLORS, WIDTH, paper_style, save_figure
 from ecorl_ma.support.text import printable, wrapped
 
 FORMATS = (".png", ".svg", ".pdf")

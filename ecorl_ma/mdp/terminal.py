@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ecorl_ma.mdp.records import Record
-from ecorl_ma.report.mdp.wording import is_tie, number_text, policy_text, regions, telling_states
+from ecorl_ma.mdp.wording import is_tie, number_text, policy_text, regions, telling_states
 from ecorl_ma.support.text import printable
 
 _MOST_STATES = 100

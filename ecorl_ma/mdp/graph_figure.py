@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Patch
 
 from ecorl_ma.mdp.records import Record
-from ecorl_ma.report.style import COLORS, INK, WIDTH
 from ecorl_ma.support.errors import InputError
+from ecorl_ma.support.style import COLORS, INK, WIDTH
 from ecorl_ma.support.text import printable, wrapped
 
 MAX_STATES = 8
