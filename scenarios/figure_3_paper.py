@@ -1,16 +1,26 @@
-"""Co-Reyes et al., the first panel of Figure 3, with the paper's own learner and budget."""
+"""Co-Reyes et al., the grid tasks of Figure 3, in the authors' setup."""
 
-from scenarios.ecological.curves import curves_scenario
-from scenarios.ecological.hypotheses import published_scores, resets_and_dynamics
-from scenarios.ecological.setups import TOOL_MAKING, as_in_paper, conditions
+from scenarios.ecological.authors import CONTROL, conditions
+from scenarios.ecological.claims import Claim, lead
+from scenarios.ecological.hypotheses import PUBLISHED, resets_and_dynamics
+from scenarios.ecological.protocols import protocols_scenario
+from scenarios.ecological.setups import DYNAMIC_LIFE, HUNTING, STATIC_LIFE, TOOL_MAKING
 
-arms = {label: as_in_paper(setup).but(seeds=5) for label, setup in conditions(TOOL_MAKING).items()}
+tools, hunting = conditions(TOOL_MAKING), conditions(HUNTING)
 
-scenario = curves_scenario(
+scenario = protocols_scenario(
     "figure-3-paper",
-    "Figure 3's tool-making with the paper's learner",
-    {"tool-making, preset=paper": arms},
-    [*resets_and_dynamics(TOOL_MAKING, arms), *published_scores(arms)],
+    "Figure 3 in the authors' setup",
+    {TOOL_MAKING: tools | {"dynamic life, the text's spawn rule": CONTROL}, HUNTING: hunting},
+    [
+        *resets_and_dynamics(TOOL_MAKING, tools),
+        Claim(
+            "H3, tool-making: also with the text's spawn rule", lead(CONTROL, tools[STATIC_LIFE])
+        ),
+        Claim("The authors' spawn rule beats the text's", lead(tools[DYNAMIC_LIFE], CONTROL)),
+        *resets_and_dynamics(HUNTING, hunting),
+    ],
+    published={tools[label]: score for label, score in PUBLISHED.items()},
 )
 
 if __name__ == "__main__":

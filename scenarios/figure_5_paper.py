@@ -1,15 +1,17 @@
-"""Co-Reyes et al., the tool-making life of Figure 5, with their learner, budget and schedule."""
+"""Co-Reyes et al., the lives of Figure 5, in the authors' setup."""
 
-from ecorl_ma.experiment import Setup
-from scenarios.ecological.hypotheses import shaping_scenario
-from scenarios.ecological.setups import SCARCE, TOOL_MAKING, as_in_paper
+from scenarios.ecological.authors import methods
+from scenarios.ecological.hypotheses import over_no_shaping, over_reward_shaping
+from scenarios.ecological.protocols import protocols_scenario
+from scenarios.ecological.setups import HUNTING, TOOL_MAKING
 
-scenario = shaping_scenario(
+panels = {task: methods(task) for task in (TOOL_MAKING, HUNTING)}
+
+scenario = protocols_scenario(
     "figure-5-paper",
-    "Figure 5's tool-making life with the paper's learner",
-    "tool-making, life, preset=paper",
-    as_in_paper(Setup(SCARCE[TOOL_MAKING])).but(seeds=8),
-    teacher="linear:every=100000",
+    "Figure 5's lives in the authors' setup",
+    panels,
+    [h2(*panel) for panel in panels.items() for h2 in (over_no_shaping, over_reward_shaping)],
 )
 
 if __name__ == "__main__":

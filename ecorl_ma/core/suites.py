@@ -1,7 +1,7 @@
 """Suites: fixed sets of levels on which a student is scored, and which no teacher may use."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -50,3 +50,10 @@ class Suite:
     def levels(self) -> Sequence[Level]:
         """The members if they are levels; empty if they are shapings."""
         return self.members if isinstance(self.members[0], Level) else ()
+
+
+@dataclass(frozen=True)
+class Variant(Suite):
+    """One of a task's own suites that is played on a variant of it, with that one's step limit."""
+
+    task: Any = field(kw_only=True)

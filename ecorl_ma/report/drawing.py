@@ -1,6 +1,6 @@
 """Parts of figures, drawn on any axes. Call them within `style.paper_style()`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ecorl_ma.report.labels import fitted
-from ecorl_ma.results.statistics import bootstrap_interval
+from ecorl_ma.results.statistics import Estimate, bootstrap_interval
 from ecorl_ma.support.style import MUTED, arm_colors
 
 BAND_ALPHA = 0.16
@@ -21,12 +21,17 @@ _MOST_POINTS = 400
 _HEAT = colormaps["viridis"].with_extremes(under="#c9ccd1", bad="none")
 
 
+def _band(by_seed: pd.DataFrame) -> Estimate:
+    return bootstrap_interval(by_seed, resamples=_BAND_RESAMPLES)
+
+
 def draw_curves(
     axes: Axes,
     curves: pd.DataFrame,
     colors: Mapping[str, str] | None = None,
     score: str = "score",
     lines: Mapping[str, Mapping[str, Any]] | None = None,
+    estimate: Callable[[Any], Estimate] = _band,
 ) -> None:
     """Draw each arm's interquartile mean over seeds, with its 95% band.
 
@@ -36,6 +41,7 @@ def draw_curves(
         colors: Each arm's colour; by default those of `arm_colors`.
         score: The column to draw.
         lines: For each arm, further properties of its line, such as its dashes.
+        estimate: Gives the line and its band from a seeds × steps table, in place of those.
     """
     colors = colors or arm_colors(curves["arm"])
     for arm, rows in curves.groupby("arm", sort=False):
@@ -46,7 +52,7 @@ def draw_curves(
         if count == 0:
             continue
         shown = by_seed.iloc[:, np.linspace(0, count - 1, min(count, _MOST_POINTS), dtype=int)]
-        middle, low, high = bootstrap_interval(shown, resamples=_BAND_RESAMPLES)
+        middle, low, high = estimate(shown)
         axes.fill_between(shown.columns, low, high, color=colors[arm], alpha=BAND_ALPHA, lw=0)
         line = {"color": colors[arm], "label": arm, **(lines[arm] if lines else {})}
         axes.plot(shown.columns, middle, **line)

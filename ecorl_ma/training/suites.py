@@ -14,7 +14,7 @@ import numpy as np
 from ecorl_ma.core.knobs import check_shaping, with_defaults
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.student import Policy
-from ecorl_ma.core.suites import VALIDATION, Suite
+from ecorl_ma.core.suites import VALIDATION, Suite, Variant
 from ecorl_ma.core.task import Task, Validation, check_level
 from ecorl_ma.core.world import Trials
 from ecorl_ma.support.checksums import checksum
@@ -132,6 +132,9 @@ def score_suite(
     task: Task, policy: Policy, suite: Suite, validation: Validation, run_seed: int
 ) -> float:
     """The mean score of `policy` on `suite`. Every call draws the same random numbers."""
+    if isinstance(suite, Variant):
+        task = suite.task
+        validation = dataclasses.replace(validation, steps=task.validation.steps)
     own_seed = split_seed(run_seed).validation
     rng = np.random.default_rng(own_seed)
 

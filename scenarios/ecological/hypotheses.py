@@ -20,7 +20,7 @@ from scenarios.ecological.setups import (
 
 Arms = Mapping[str, Setup]
 
-_PUBLISHED = {STATIC_LIFE: 0, STATIC_EPISODES: 0.12, DYNAMIC_LIFE: 0.7, DYNAMIC_EPISODES: 0.95}
+PUBLISHED = {STATIC_LIFE: 0, STATIC_EPISODES: 0.12, DYNAMIC_LIFE: 0.7, DYNAMIC_EPISODES: 0.95}
 
 
 def resets_and_dynamics(where: str, arms: Arms, negligible: float = NEGLIGIBLE) -> list[Claim]:
@@ -37,7 +37,7 @@ def resets_and_dynamics(where: str, arms: Arms, negligible: float = NEGLIGIBLE) 
 def published_scores(arms: Arms) -> list[Claim]:
     return [
         Claim(f"tool-making, {label}: the score is {value:g}", score(arms[label]), equals=value)
-        for label, value in _PUBLISHED.items()
+        for label, value in PUBLISHED.items()
     ]
 
 

@@ -10,7 +10,6 @@ SCARCE = {
     HUNTING: "hunting:resources=1,dynamics=0.1",
 }
 WALLED = f"{SCARCE[TOOL_MAKING]},layout=walls"
-PAPER_LEARNER = "double-dqn:preset=paper"
 PAPER_SCHEDULE = "linear:every=50000"  # the paper's 100,000 in 10^6 steps, for half the budget
 
 STATIC_LIFE, STATIC_EPISODES = "static life", "static episodes"
@@ -48,8 +47,3 @@ def shaped(plain: Setup, teacher: str) -> dict[str, Setup]:
         SHAPED_SPARSE: plain.but(teacher=teacher),
         SHAPED_SUBGOAL: plain.but(teacher=teacher, reward="subgoal"),
     }
-
-
-def as_in_paper(setup: Setup) -> Setup:
-    """With the paper's learner and budget."""
-    return setup.but(student=PAPER_LEARNER, steps=1_000_000, eval_every=25_000)

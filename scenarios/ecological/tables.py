@@ -25,9 +25,9 @@ def claims_table(scores: Scores, claims: Sequence[Claim]) -> str:
     }
     header = ["Claim", "Ours", "Verdict"]
     if not leads:
-        return _markdown(header, rows.values())
+        return markdown(header, rows.values())
     lines = [[*row, in_auc.get(text, "")] for text, row in rows.items()]
-    return _markdown([*header, "The same in `auc`"], lines)
+    return markdown([*header, "The same in `auc`"], lines)
 
 
 def runs_table(scores: Scores, panels: Panels) -> str:
@@ -46,9 +46,9 @@ def runs_table(scores: Scores, panels: Panels) -> str:
             ]
             rows.append(cells)
     header = ["Arm", "`final`", "`auc`", "Reward in 1,000 steps", "First solve", "Entropy (bits)"]
-    return _markdown(header, rows)
+    return markdown(header, rows)
 
 
-def _markdown(header: list[str], rows: Iterable[list[str]]) -> str:
+def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "".join("| " + " | ".join(c.replace("|", r"\|") for c in ls) + " |\n" for ls in lines)

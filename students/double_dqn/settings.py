@@ -18,6 +18,8 @@ PAPER: dict[str, Any] = {
     "init_gain": 1.0,
     "evaluate": "online",
 }
+# Their published experiments throughout.
+AUTHORS = PAPER | {"batch_size": 64, "epsilon_steps": 90_000, "authors_network": True}
 # Chosen on the tuning seeds, for the time to a result.
 DEFAULT: dict[str, Any] = {
     "batch_size": 64,
@@ -49,6 +51,7 @@ class Settings:
     init_gain: float
     evaluate: str
     replay_size: int
+    authors_network: bool = False
 
     def epsilon(self, step: int) -> float:
         """The chance of a random action after `step` steps: linear from 1, then constant."""
@@ -60,7 +63,7 @@ class Settings:
 def resolve(context: Context, preset: str, **options: Any) -> Settings:
     """Each setting from the options, else from the task, else from the preset."""
     values: dict[str, Any] = {"reward_scale": 1 / context.reward_size}
-    values |= PAPER if preset == "paper" else DEFAULT
+    values |= {"default": DEFAULT, "paper": PAPER, "authors": AUTHORS}[preset]
     if context.discount is not None:
         values["discount"] = context.discount
     return Settings(**values | {key: value for key, value in options.items() if value is not None})

@@ -15,7 +15,7 @@ from pydantic import Field
 from ecorl_ma import Context, InputError, PluginError
 from ecorl_ma.options import Count, Positive, Share, checked
 from students.double_dqn.backend import Backend
-from students.double_dqn.network import first_weights, layer_widths
+from students.double_dqn.network import authors_first_weights, first_weights, layer_widths
 from students.double_dqn.replay import NO_STEP, Replay, Step
 from students.double_dqn.settings import Settings, resolve
 from students.networks.backend import Network, choose_backend
@@ -36,7 +36,7 @@ class DoubleDQN:
 
     Args:
         context: What the platform tells the student about the run.
-        preset: The tuned defaults, or the settings of Co-Reyes et al.
+        preset: The tuned defaults, or the learner of Co-Reyes et al., after their text or code.
         backend: The compiled kernel or the PyTorch reference. "auto" is the kernel where it can be.
         device: Where the PyTorch back end runs.
         batch_size: The transitions in an update.
@@ -65,7 +65,7 @@ class DoubleDQN:
         self,
         context: Context,
         *,
-        preset: Literal["default", "paper"] = "default",
+        preset: Literal["default", "paper", "authors"] = "default",
         backend: Literal["auto", "numba", "torch"] = "auto",
         device: str = "cpu",
         batch_size: Count | None = None,
@@ -112,7 +112,8 @@ class DoubleDQN:
         )
         self._first_action = int(actions.start)
         self._layout = layout = Layout(context.observation_space, int(actions.n), memory, remember)
-        widths = layer_widths(layout, hidden, inventory_hidden, head_hidden)
+        authors = self._settings.authors_network
+        widths = layer_widths(layout, hidden, inventory_hidden, head_hidden, authors)
         _check_memory(layout, widths, self._settings)
         backend = choose_backend(backend, device, network)
         self.settings: dict[str, Any] = {
@@ -143,7 +144,7 @@ class DoubleDQN:
     def _build_backend(
         self, widths: Widths, network: Callable[[list[int], int], Any] | None, seed: int
     ) -> Backend:
-        layout = self._layout
+        layout, authors = self._layout, self._settings.authors_network
         backend: Backend
         if self.settings["backend"] == "numba":
             from students.double_dqn.fast import KernelBackend
@@ -153,14 +154,15 @@ class DoubleDQN:
             from students.double_dqn.reference import TorchBackend
             from students.networks.modules import Towers
 
-            build = functools.partial(Towers, widths)
+            build = functools.partial(Towers, widths, linear_towers=authors)
             if network:
                 build = functools.partial(network, [g.width for g in layout.groups], layout.actions)
             backend = TorchBackend(layout, build, self._settings, self.settings["device"], seed)
         if network is None:
-            weights = first_weights(widths, self._settings.init_gain, np.random.default_rng(seed))
-            backend.online.load_weights(weights)
-            backend.target.load_weights(weights)
+            draw = authors_first_weights if authors else first_weights
+            arguments = widths, self._settings.init_gain, np.random.default_rng(seed)
+            backend.online.load_weights(weights := draw(*arguments))
+            backend.target.load_weights(draw(*arguments) if authors else weights)
         return backend
 
     @property

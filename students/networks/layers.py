@@ -106,6 +106,7 @@ class Product(IntEnum):
     RECTIFIED = 1  # the same, through a ReLU
     GATED = 2  # left @ right, where `extra` is positive
     ADDED = 3  # result + left @ right
+    PLAIN = 4  # left @ right
 
 
 @_internal_inlined
@@ -121,7 +122,8 @@ def _multiply_tiles(
             if kind == Product.ADDED:
                 sums = load_tile(result, row, column, zero)
             else:
-                sums = zero if kind == Product.GATED else repeat_row(extra, 0, column, zero)
+                biased = kind <= Product.RECTIFIED
+                sums = repeat_row(extra, 0, column, zero) if biased else zero
             for k in range(depth):
                 sums = add_outer_product(sums, left, right, row, k, column)
             if kind == Product.RECTIFIED:
@@ -161,7 +163,13 @@ def _forward_dense(layer: Record, parameters: Array, activations: Array, rows: i
 
 @_internal_inlined
 def _add_up_weights(
-    weights: Array, set_bits: Array, rows: Array, outputs: Array, first: int, zero: Any
+    layer: Record,
+    weights: Array,
+    set_bits: Array,
+    rows: Array,
+    outputs: Array,
+    first: int,
+    zero: Any,
 ) -> int:
     """Fill columns from `first` on, while a row like `zero` fits. Return the next column."""
     column, width = first, shape_of(zero)[1]
@@ -171,7 +179,9 @@ def _add_up_weights(
             total = biases
             for i in range(set_bits[row, 0]):
                 total = add(total, load_tile(weights, set_bits[row, i + 1], column, zero))
-            store(outputs, place, column, where_positive(total, total))
+            store(
+                outputs, place, column, where_positive(total, total) if layer.rectified else total
+            )
         column += width
     return column
 
@@ -181,8 +191,8 @@ def _forward_bits(
     layer: Record, parameters: Array, set_bits: Array, rows: Array, activations: Array
 ) -> None:
     weights, outputs = _matrix(parameters, layer), activations[:, layer.writes :]
-    column = _add_up_weights(weights, set_bits, rows, outputs, 0, zero_tile(1, 64))
-    _add_up_weights(weights, set_bits, rows, outputs, column, zeros())
+    column = _add_up_weights(layer, weights, set_bits, rows, outputs, 0, zero_tile(1, 64))
+    _add_up_weights(layer, weights, set_bits, rows, outputs, column, zeros())
 
 
 @internal
@@ -229,7 +239,7 @@ def _bits_gradient(
 
 
 @internal
-def _pass_errors_back(layer: Record, net: Net, parameters: Array, rows: int) -> None:
+def _pass_errors_back(layer: Record, net: Net, parameters: Array, rows: int, gated: bool) -> None:
     weights = _matrix(parameters, layer)
     transposed = as_matrix(net.transposed, layer.outputs, layer.inputs)
     for unit in range(0, layer.inputs, LANES):
@@ -237,7 +247,9 @@ def _pass_errors_back(layer: Record, net: Net, parameters: Array, rows: int) -> 
             store_transposed(weights, unit, output, transposed)
     output_errors = net.errors[:rows, layer.writes : layer.writes + layer.units]
     input_errors, inputs = net.errors[:, layer.reads :], net.activations[:, layer.reads :]
-    _multiply(Product.GATED, output_errors, transposed, input_errors, inputs)
+    _multiply(
+        Product.GATED if gated else Product.PLAIN, output_errors, transposed, input_errors, inputs
+    )
 
 
 # A tower's inputs
@@ -378,7 +390,8 @@ def _backward_stack(net: Net, index: int, parameters: Array, gradient: Array, ro
         else:
             _dense_gradient(layer, gradient, net.activations, net.errors, rows)
         if is_head or number > stack.first_layer:
-            _pass_errors_back(layer, net, parameters, rows)
+            # The layer before the head is the last tower's last, and all towers end alike.
+            _pass_errors_back(layer, net, parameters, rows, net.layers[number - 1].rectified != 0)
 
 
 @internal

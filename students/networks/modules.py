@@ -16,22 +16,24 @@ from students.networks.weights import HEAD, Weights, Widths
 class Towers(nn.ModuleDict):
     """One MLP for each group of features, then one over their joined outputs."""
 
-    def __init__(self, widths: Widths):
+    def __init__(self, widths: Widths, linear_towers: bool = False):
         super().__init__()
+        self._linear_towers = linear_towers
         for name, stack in widths.items():
             self[name] = nn.ModuleList(nn.Linear(n, m) for n, m in pairwise(stack))
 
     def forward(self, *groups: Tensor) -> Tensor:
-        towers = [list(tower.children()) for name, tower in self.items() if name != HEAD]
-        *hidden, last = self[HEAD].children()
+        towers = [tower for name, tower in self.items() if name != HEAD]
         outputs = [_through(tower, group) for tower, group in zip(towers, groups, strict=True)]
-        return last(_through(hidden, torch.cat(outputs, dim=1)))
+        joined = torch.cat(outputs, dim=1)
+        return _through(self[HEAD], joined if self._linear_towers else torch.relu(joined))
 
 
-def _through(layers: list[nn.Module], values: Tensor) -> Tensor:
-    for layer in layers:
+def _through(stack: nn.Module, values: Tensor) -> Tensor:
+    *hidden, last = stack.children()
+    for layer in hidden:
         values = torch.relu(layer(values))
-    return values
+    return last(values)
 
 
 def best_actions(values: Tensor, masks: Tensor | None) -> Tensor:

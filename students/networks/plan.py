@@ -33,7 +33,8 @@ def aligned_copy(array: np.ndarray) -> np.ndarray:
 class Plan:
     """Where each layer keeps its parameters and its activations."""
 
-    def __init__(self, layout: Layout, widths: Widths):
+    def __init__(self, layout: Layout, widths: Widths, linear_towers: bool = False):
+        self._linear_towers = linear_towers
         self.layout, self.outputs = layout, widths[HEAD][-1]
         self.parameters = self.columns = 0
         self.places: dict[str, np.ndarray] = {}
@@ -70,7 +71,7 @@ class Plan:
         for index, (_, units) in enumerate(pairwise(widths)):
             start, outputs = self.parameters, padded(units)
             writes = self._take_columns(outputs)
-            rectified = name != HEAD or index < len(widths) - 2
+            rectified = index < len(widths) - 2 or not (name == HEAD or self._linear_towers)
             layer = (inputs, outputs, units, start, reads or 0, writes, reads is None, rectified)
             self._layers.append(layer)
             self.parameters += (inputs + 1) * outputs

@@ -12,7 +12,8 @@ Weights = dict[str, np.ndarray]
 Widths = dict[str, list[int]]
 """For each tower and last for the head: the number of inputs, then each layer's outputs.
 
-The head reads the towers' outputs side by side. A ReLU follows every layer but the head's last.
+The head reads the towers' outputs side by side. A ReLU follows every layer but the head's last
+and, with `linear_towers`, each tower's last.
 """
 
 HEAD = "head"

@@ -53,6 +53,10 @@ def conditions():
             name = ",".join(f"{key}={value}" for key, value in options.items())
             yield pytest.param(task, options, id=f"{Path(task).stem}:{name}")
 
+    for task, episodic in itertools.product(["tool-making", "hunting"], [False, True]):
+        options = {"rules": "authors", "dynamics": 0.2, "episodic": episodic}
+        yield pytest.param(task, options, id=f"{task}:rules=authors,episodic={episodic}")
+
     for trail in (True, False):
         yield pytest.param("maze", {"episodic": True, "trail": trail}, id=f"maze:trail={trail}")
 

@@ -18,6 +18,11 @@ NESTED = spaces.Dict(
 )
 CASES = {
     "grid": (lambda: ecorl_ma.student_env(reward="distance", dynamics=0.1), {}),
+    "authors": (lambda: ecorl_ma.student_env("hunting:rules=authors"), {"preset": "authors"}),
+    "one linear layer": (
+        lambda: ecorl_ma.student_env("hunting"),
+        {"preset": "authors", "hidden": [20], "inventory_hidden": [5]},
+    ),
     "paper": (lambda: ecorl_ma.student_env("hunting", episodic=True), {"preset": "paper"}),
     "grid with memory and odd sizes": (
         lambda: ecorl_ma.student_env(reward="distance", dynamics=0.1),

@@ -77,11 +77,27 @@ class Scores:
         parts = []
         for label, setup in setups.items():
             for run in self[setup].itertuples():
-                scores = np.array(run.curve.split(), float)
-                steps = np.minimum(np.arange(len(scores)) * run.eval_every, run.steps)
+                steps, scores = _points(run, run.curve)
                 columns = {"arm": label, "seed": run.seed, "step": steps, "score": scores}
                 parts.append(pd.DataFrame(columns))
         return pd.concat(parts, ignore_index=True)
+
+    def with_curves(self, curves: Mapping[str, Mapping[str, str]]) -> "Scores":
+        """The same runs scored in another way, such as on a suite.
+
+        Args:
+            curves: By setup's name and seed, the `curve_text` of the scores at each validation.
+        """
+        runs = list(self.table.itertuples())
+        texts = [curves[run.setup][str(run.seed)] for run in runs]
+        points = [_points(run, text) for run, text in zip(runs, texts, strict=True)]
+        finals, areas = ([score(*each) for each in points] for score in (final_score, auc_score))
+        return Scores(self.table.assign(curve=texts, final=finals, auc=areas), self._path)
+
+    @staticmethod
+    def curve_text(scores: Iterable[float]) -> str:
+        """A curve as it is stored."""
+        return " ".join(f"{score:.4g}" for score in scores)
 
     def details(self) -> Any:
         """What the experiment extracted from its runs besides these scores."""
@@ -93,6 +109,11 @@ class Scores:
         alike = (names == setup.name, names.str.contains(f" / {setup.student} / ", regex=False))
         runs = next((self.table[rows] for rows in alike if rows.any()), self.table)
         return float((runs["seconds"] / runs["steps"]).median())
+
+
+def _points(run: Any, curve: str) -> tuple[np.ndarray, np.ndarray]:
+    scores = np.array(curve.split(), float)
+    return np.minimum(np.arange(len(scores)) * run.eval_every, run.steps), scores
 
 
 def _csv(cells: pd.DataFrame) -> str:
@@ -114,6 +135,6 @@ def _row(run: StoredRun) -> dict[str, object]:
         "auc": auc_score(steps, scores),
         **run.record.model_dump(include={"seed", *_RECORDED}),
         "eval_every": int(steps[1]),
-        "curve": " ".join(f"{score:.4g}" for score in scores),
+        "curve": Scores.curve_text(scores),
     }
     return {key: float(f"{v:.5g}") if isinstance(v, float) else v for key, v in row.items()}

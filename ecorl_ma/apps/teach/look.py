@@ -18,7 +18,6 @@ from ecorl_ma.training.evaluation import play
 from ecorl_ma.training.run import Run
 from ecorl_ma.worlds.food import drawing as food_drawing
 from ecorl_ma.worlds.food.task import FoodWorld
-from ecorl_ma.worlds.grid import drawing as grid_drawing
 from ecorl_ma.worlds.grid.world import GridWorld
 from ecorl_ma.worlds.gym.world import GymWorld
 
@@ -120,8 +119,7 @@ def _copy_of_world(run: Run) -> tuple[World, Any]:
 
 def _spawn_distances(world: World) -> np.ndarray | None:
     if isinstance(world, GridWorld):
-        y, x = np.argwhere(world.state()[..., 1])[0]
-        return grid_drawing.spawn_distances(world.visits() < 0, x, y)
+        return world.spawn_distances()
     if isinstance(world, FoodWorld):
         return food_drawing.spawn_distances(world.arenas, 0)
     return None

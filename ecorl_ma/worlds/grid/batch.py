@@ -8,13 +8,13 @@ import numpy as np
 
 from ecorl_ma.worlds.grid import rules
 from ecorl_ma.worlds.grid.blueprint import Blueprint
-from ecorl_ma.worlds.grid.state import EMPTY, NOWHERE, TILE, VIEW, WALL, WORLD, Scene
+from ecorl_ma.worlds.grid.state import EMPTY, NOWHERE, TILE, WALL, WORLD, Scene
 from ecorl_ma.worlds.kernels import unchecked
 
 _set_knobs, _set_head_start = unchecked(rules.set_knobs), unchecked(rules.set_head_start)
 
 
-def blank_world(blueprint: Blueprint, resources: int, *, respawn: bool, top_up: bool) -> np.ndarray:
+def blank_world(blueprint: Blueprint, resources: int, *, trial: bool, top_up: bool) -> np.ndarray:
     """The bytes of a WORLD record that holds the blueprint's rules and no objects yet."""
     worlds = np.zeros(1, WORLD)
     world, kinds = worlds[0], worlds["kinds"][0]
@@ -22,6 +22,8 @@ def blank_world(blueprint: Blueprint, resources: int, *, respawn: bool, top_up: 
     world["height"], world["width"] = blueprint.walls.shape
     world["floor_tiles"] = np.count_nonzero(~blueprint.walls)
     world["kind_count"], world["goal"] = len(number), number[blueprint.goal]
+    world["authors"], world["nearest_spawn"] = blueprint.authors, blueprint.nearest_spawn
+    world["is_trial"] = trial
     world["hand"] = world["head_start_hand"] = EMPTY
     world["chain_length"] = len(blueprint.chain)
     world["chain"][: len(blueprint.chain)] = [number[name] for name in blueprint.chain]
@@ -33,7 +35,7 @@ def blank_world(blueprint: Blueprint, resources: int, *, respawn: bool, top_up: 
         for setting in ("portable", "moves", "spawns", "decays", "on_demand"):
             record[setting] = getattr(kind, setting)
         record["at_start"], record["takes"] = supply * resources, blueprint.takes[name]
-        if respawn:
+        if not trial:
             record["at_least"] = supply * resources if top_up or kind.top_up else supply
     for product, names in blueprint.recipes.items():
         first, second = pair = [number[name] for name in names]
@@ -63,7 +65,7 @@ class Batch:
         floor = np.zeros(blueprint.walls.size, TILE)
         floor["content"] = np.where(blueprint.walls.ravel(), WALL, EMPTY)
         self.tiles = np.tile(floor.view(np.uint8), (len(seeds), 1)).view(TILE)
-        self.view_shape = (VIEW, VIEW, 1 + len(blueprint.kinds))
+        self.view_shape = blueprint.view_shape
 
     def __getstate__(self) -> dict[str, Any]:
         arrays = {"worlds": self.worlds.view(np.uint8), "tiles": self.tiles.view(np.uint8)}
@@ -85,7 +87,7 @@ class Batch:
 
     def observations(self) -> dict[str, np.ndarray]:
         views = np.zeros((len(self.worlds), *self.view_shape), np.int8)
-        inventories = np.zeros((len(self.worlds), len(self.blueprint.kinds)), np.int8)
+        inventories = np.zeros((len(self.worlds), self.blueprint.inventory_size), np.int8)
         rules.observe(self.worlds, self.tiles, views, inventories)
         return {"inventory": inventories, "view": views}
 

@@ -9,6 +9,8 @@ from itertools import islice
 
 import numpy as np
 
+from ecorl_ma.worlds.grid.state import INVENTORY_COPIES, VIEW
+
 
 @dataclass(frozen=True, kw_only=True)
 class Kind:
@@ -33,6 +35,18 @@ class Blueprint:
     recipes: Mapping[str, tuple[str, str]]
     """The two ingredients of each product."""
     goal: str
+    authors: bool = False
+    """Whether the rules follow the paper's code rather than its text."""
+    nearest_spawn: int = 2
+
+    @property
+    def view_shape(self) -> tuple[int, int, int]:
+        """A channel for each kind and for walls; the authors have one for empty tiles too."""
+        return VIEW, VIEW, len(self.kinds) + (2 if self.authors else 1)
+
+    @property
+    def inventory_size(self) -> int:
+        return len(self.kinds) * (INVENTORY_COPIES if self.authors else 1)
 
     @cached_property
     def takes(self) -> Counter[str]:
@@ -84,7 +98,7 @@ class Blueprint:
         needed = replace(self, goal=goal).takes
         kinds = {name: kind for name, kind in self.kinds.items() if name in needed}
         recipes = {name: pair for name, pair in self.recipes.items() if name in needed}
-        return Blueprint(self.walls, kinds, recipes, goal)
+        return replace(self, kinds=kinds, recipes=recipes, goal=goal)
 
     def supply(self, name: str) -> int:
         """How many of a kind are laid out for each of `resources`."""

@@ -9,7 +9,7 @@ from pydantic import Field
 from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.options import Count, Share, checked
 from ecorl_ma.worlds.grid.blueprint import Blueprint
-from ecorl_ma.worlds.grid.task import VALIDATION_STEPS, GridTask, Size
+from ecorl_ma.worlds.grid.task import VALIDATION_STEPS, GridTask, Nearest, Rules, Size
 
 
 class Crafting(GridTask):
@@ -36,6 +36,8 @@ class Crafting(GridTask):
         top_up: bool = False,
         horizon: Count = 200,
         validation_resources: Count = 1,
+        rules: Rules = "text",
+        nearest_spawn: Nearest | None = None,
     ) -> None:
         self.depth = depth
         super().__init__(
@@ -50,6 +52,8 @@ class Crafting(GridTask):
             top_up=top_up,
             horizon=horizon,
             validation_resources=validation_resources,
+            rules=rules,
+            nearest_spawn=nearest_spawn,
         )
         steps = max(self.validation.steps, VALIDATION_STEPS * depth)
         self.validation = replace(self.validation, steps=steps)

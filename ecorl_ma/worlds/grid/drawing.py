@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ecorl_ma.worlds.grid import rules, sprites
+from ecorl_ma.worlds.grid import sprites
 from ecorl_ma.worlds.grid.blueprint import Blueprint
 from ecorl_ma.worlds.grid.state import EMPTY, SIGHT, WALL, Scene
 
@@ -58,11 +58,19 @@ def text(blueprint: Blueprint, scene: Scene) -> str:
     return "\n".join([*map(" ".join, rows), status, ", ".join(legend)])
 
 
-def spawn_distances(walls: np.ndarray, x: int, y: int) -> np.ndarray:
+def spawn_distances(blueprint: Blueprint, x: int, y: int) -> np.ndarray:
     """The spawn distance that reaches each tile from a student at x, y; NaN where none does."""
-    rows, columns = np.indices(walls.shape)
-    distances = abs(columns - x) + abs(rows - y)
-    return np.where(walls | (distances < rules.LEAST_LATER), np.nan, distances)
+    rows, columns = np.indices(blueprint.walls.shape)
+    steps = abs(columns - x) + abs(rows - y)
+    reach = np.maximum(_side(columns, x), _side(rows, y)) if blueprint.authors else steps
+    return np.where(blueprint.walls | (steps < blueprint.nearest_spawn), np.nan, reach)
+
+
+def _side(lines: np.ndarray, centre: int) -> np.ndarray:
+    """The side of the least square that reaches each row or column. The low edge shifts it."""
+    return np.where(
+        lines < centre, 2 * (centre - lines), np.minimum(2 * (lines - centre), lines) + 1
+    )
 
 
 @lru_cache(8)

@@ -1,4 +1,7 @@
-"""The compiled rules of every grid task. A life and a batch of trials take the same `_step`."""
+"""The compiled rules of every grid task. A life and a batch of trials take the same `_step`.
+
+They follow the paper's text, or where `world.authors` is set, its authors' code.
+"""
 
 import math
 
@@ -6,8 +9,22 @@ import numpy as np
 
 from ecorl_ma.support.compiled import below, compiled_with, uniform
 from ecorl_ma.support.errors import InputError
+from ecorl_ma.worlds.grid.objects import (
+    distance_to,
+    in_range,
+    inlined,
+    internal,
+    neighbour_of,
+    place,
+    place_at_start,
+    put,
+    remove,
+    stock,
+    wander,
+)
 from ecorl_ma.worlds.grid.state import (
     EMPTY,
+    INVENTORY_COPIES,
     NOWHERE,
     SIGHT,
     SOLVE_REWARD,
@@ -20,135 +37,12 @@ from ecorl_ma.worlds.grid.state import (
 
 DROP_PENALTY = -100.0
 DISTANCE_COST = 0.01
-LEAST_AT_START = 1
-LEAST_LATER = 2
 CROWDED_SHARE = 1 / 8
-GUESSES = 24
 
-# Nothing here allocates, so numba's reference counts would only cost time.
 compiled = compiled_with(_nrt=False)
-_INTERNAL = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-internal = compiled_with(**_INTERNAL)
-inlined = compiled_with(**_INTERNAL, forceinline=True)  # for what runs at every step
-
-
-# Objects on the floor
-
-
-@internal
-def _link(kind: Record, tiles: np.ndarray, older: int, newer: int) -> None:
-    if older == NOWHERE:
-        kind.oldest = newer
-    else:
-        tiles[older].newer = newer
-    if newer == NOWHERE:
-        kind.newest = older
-    else:
-        tiles[newer].older = older
-
-
-@internal
-def _put(world: Record, tiles: np.ndarray, at: int, content: int) -> None:
-    kind, tile = world.kinds[content], tiles[at]
-    tile.content, tile.placed_at, tile.newer = content, world.clock, NOWHERE
-    _link(kind, tiles, kind.newest, at)
-    kind.newest = at
-    kind.count += 1
-
-
-@internal
-def _remove(world: Record, tiles: np.ndarray, at: int) -> None:
-    tile = tiles[at]
-    kind = world.kinds[tile.content]
-    _link(kind, tiles, tile.older, tile.newer)
-    kind.count -= 1
-    tile.content = EMPTY
-
-
-@inlined
-def _stock(world: Record, content: int) -> int:
-    return world.kinds[content].count + (world.hand == content)
-
-
-@internal
-def _distance(world: Record, at: int) -> int:
-    return abs(at % world.width - world.x) + abs(at // world.width - world.y)
-
-
-@inlined
-def _neighbour(world: Record, at: int, direction: int) -> int:
-    stride = 1 if direction <= Action.EAST else world.width
-    return at - stride if direction in (Action.WEST.value, Action.NORTH.value) else at + stride
-
-
-# Placement
-
-
-@internal
-def _guess_free_tile(world: Record, tiles: np.ndarray, least: int) -> int:
-    """Rejection sampling, whose cost does not grow with the grid; NOWHERE if it has no luck."""
-    reach = world.spawn_distance
-    left, right = max(1, world.x - reach), min(world.width - 2, world.x + reach)
-    top, bottom = max(1, world.y - reach), min(world.height - 2, world.y + reach)
-    for _ in range(GUESSES):
-        x = left + below(world.stream, right - left + 1)
-        y = top + below(world.stream, bottom - top + 1)
-        at = y * world.width + x
-        if tiles[at].content == EMPTY and least <= abs(x - world.x) + abs(y - world.y) <= reach:
-            return at
-    return NOWHERE
-
-
-@internal
-def _search_free_tile(world: Record, tiles: np.ndarray, least: int) -> int:
-    """Reservoir sampling ring by ring, going beyond the spawn distance until a tile is free."""
-    chosen, seen = NOWHERE, 0
-    for ring in range(least, world.width + world.height):
-        if seen and ring > world.spawn_distance:
-            break
-        for y in range(max(1, world.y - ring), min(world.height - 1, world.y + ring + 1)):
-            aside = ring - abs(y - world.y)
-            for x in range(world.x - aside, world.x + aside + 1, max(1, 2 * aside)):
-                if 0 < x < world.width - 1 and tiles[y * world.width + x].content == EMPTY:
-                    seen += 1
-                    if below(world.stream, seen) == 0:
-                        chosen = y * world.width + x
-    return chosen
-
-
-@internal
-def _place(world: Record, tiles: np.ndarray, content: int, least: int) -> None:
-    at = _guess_free_tile(world, tiles, least)
-    if at == NOWHERE:
-        at = _search_free_tile(world, tiles, least)
-    if at != NOWHERE:
-        _put(world, tiles, at, content)
-        distance = _distance(world, at)
-        world.placed += 1
-        world.placed_distance_sum += distance
-        world.placed_distance_max = max(world.placed_distance_max, distance)
 
 
 # What the world does by itself
-
-
-@internal
-def _wander(world: Record, tiles: np.ndarray, at: int) -> None:
-    """Move the object at `at` to a random free neighbour, keeping its age and place in line."""
-    to, seen = NOWHERE, 0
-    for direction in range(4):
-        neighbour = _neighbour(world, at, direction)
-        if tiles[neighbour].content == EMPTY:
-            seen += 1
-            if below(world.stream, seen) == 0:
-                to = neighbour
-    if to != NOWHERE:
-        tile = tiles[at]
-        kind = world.kinds[tile.content]
-        _link(kind, tiles, tile.older, to)
-        _link(kind, tiles, to, tile.newer)
-        tiles[to].content, tiles[to].placed_at = tile.content, tile.placed_at
-        tile.content = EMPTY
 
 
 @inlined
@@ -159,25 +53,51 @@ def _move_and_decay(world: Record, tiles: np.ndarray, content: int) -> None:
         while at != NOWHERE:
             following = tiles[at].newer
             if uniform(world.stream) < world.dynamics:
-                _wander(world, tiles, at)
+                wander(world, tiles, at)
             at = following
     if kind.decays:
         while kind.count and world.clock - tiles[kind.oldest].placed_at >= kind.lifetime:
-            _remove(world, tiles, kind.oldest)
+            remove(world, tiles, kind.oldest)
+
+
+@inlined
+def _change(world: Record, tiles: np.ndarray) -> None:
+    if world.dynamics > 0:
+        for content in range(world.kind_count):
+            _move_and_decay(world, tiles, content)
+
+
+@inlined
+def _spawns_by_chance(world: Record, kind: Record) -> bool:
+    crowded = kind.count > world.floor_tiles * CROWDED_SHARE
+    return kind.spawns and not crowded and uniform(world.stream) < world.dynamics
+
+
+@inlined
+def _missing(world: Record, kind: Record, present: int) -> int:
+    missing = kind.at_least - present
+    if missing > 0 and kind.on_demand:
+        _count_demand(world)
+        missing -= kind.takes - kind.demand  # those that have gone into products
+    return missing
 
 
 @inlined
 def _supply(world: Record, tiles: np.ndarray, content: int) -> None:
     kind = world.kinds[content]
-    crowded = kind.count > world.floor_tiles * CROWDED_SHARE
-    if kind.spawns and not crowded and uniform(world.stream) < world.dynamics:
-        _place(world, tiles, content, LEAST_LATER)
-    missing = kind.at_least - _stock(world, content)
-    if missing > 0 and kind.on_demand:
-        _count_demand(world)
-        missing -= kind.takes - kind.demand  # those that have gone into products
-    for _ in range(missing):
-        _place(world, tiles, content, LEAST_LATER)
+    if _spawns_by_chance(world, kind):
+        place(world, tiles, content)
+    for _ in range(_missing(world, kind, stock(world, content))):
+        place(world, tiles, content)
+
+
+@internal
+def _supply_as_authors(world: Record, tiles: np.ndarray) -> None:
+    """At most one of a kind appears in a step, and one in hand does not count."""
+    for content in range(world.kind_count):
+        kind = world.kinds[content]
+        if _missing(world, kind, kind.count) > 0 or _spawns_by_chance(world, kind):
+            place(world, tiles, content)
 
 
 @internal
@@ -187,7 +107,7 @@ def _count_demand(world: Record) -> None:
         world.kinds[content].demand = content == world.goal
     for link in range(world.chain_length):
         product = world.kinds[world.chain[link]]
-        missing = max(0, product.demand - _stock(world, world.chain[link]))
+        missing = max(0, product.demand - stock(world, world.chain[link]))
         world.kinds[product.first].demand += missing
         world.kinds[product.second].demand += missing
 
@@ -196,12 +116,13 @@ def _count_demand(world: Record) -> None:
 def _give_head_start(world: Record, tiles: np.ndarray) -> None:
     """After a solve: take the ingredients that the head start uses, and supply its products."""
     world.hand, world.head_start_in_play = world.head_start_hand, world.head_start
+    world.hand_age = 0
     for content in range(world.kind_count):
         kind = world.kinds[content]
         for _ in range(min(-kind.head_start, kind.count)):
-            _remove(world, tiles, kind.oldest)
+            remove(world, tiles, kind.oldest)
         for _ in range(kind.head_start - kind.count):
-            _place(world, tiles, content, LEAST_LATER)
+            place(world, tiles, content)
 
 
 # Rewards
@@ -219,10 +140,10 @@ def _needed_next(world: Record) -> tuple[int, int]:
     to_fetch = partners = 0
     for link in range(world.chain_length):
         product = world.kinds[world.chain[link]]
-        if product.demand <= _stock(world, world.chain[link]):
+        if product.demand <= stock(world, world.chain[link]):
             continue
         first, second = product.first, product.second
-        if _stock(world, first) and _stock(world, second) > (first == second):
+        if stock(world, first) and stock(world, second) > (first == second):
             to_fetch |= world.kinds[first].portable << first
             to_fetch |= world.kinds[second].portable << second
             partners |= (world.hand == first) << second | (world.hand == second) << first
@@ -236,7 +157,7 @@ def _distance_to_needed(world: Record, tiles: np.ndarray) -> int:
     for content in range(world.kind_count):
         at = world.kinds[content].oldest if needed >> content & 1 else NOWHERE
         while at != NOWHERE:
-            nearest = min(nearest, _distance(world, at))
+            nearest = min(nearest, distance_to(world, at))
             at = tiles[at].newer
     return nearest if nearest < len(tiles) else 0
 
@@ -248,6 +169,11 @@ def _bonus(world: Record, paid_before: int) -> float:
     return 1.0 if world.reward == Reward.SUBGOAL or not paid_before else 0.0
 
 
+@internal
+def _punishes_setbacks(world: Record) -> bool:
+    return world.reward == Reward.ONE_TIME or (world.authors and world.reward == Reward.DISTANCE)
+
+
 # What the student does
 
 
@@ -256,11 +182,12 @@ def _pick_up(world: Record, tiles: np.ndarray, at: int) -> float:
     content = tiles[at].content
     if world.hand != EMPTY or content == EMPTY or not world.kinds[content].portable:
         return 0.0
-    _remove(world, tiles, at)
+    remove(world, tiles, at)
     if content == world.goal:
         world.paid_pick_ups = world.paid_products = 0
         return SOLVE_REWARD
     world.hand = content
+    world.hand_age = world.clock - tiles[at].placed_at if world.authors else 0
     product = world.kinds[content].feeds
     if product == EMPTY:
         return 0.0
@@ -275,17 +202,18 @@ def _drop(world: Record, tiles: np.ndarray, at: int) -> float:
         return 0.0
     held, content = world.kinds[world.hand], tiles[at].content
     if content == EMPTY:
-        _put(world, tiles, at, world.hand)
+        put(world, tiles, at, world.hand, world.clock - world.hand_age)
         world.hand = EMPTY
-        return DROP_PENALTY if world.reward == Reward.ONE_TIME and held.feeds != EMPTY else 0.0
+        return DROP_PENALTY if _punishes_setbacks(world) and held.feeds != EMPTY else 0.0
     product = held.makes[content]
     if product == EMPTY:
         return 0.0
-    _remove(world, tiles, at)
-    _put(world, tiles, at, product)
+    remove(world, tiles, at)
+    put(world, tiles, at, product, world.clock)
     world.hand = EMPTY
     if product != world.goal and world.kinds[product].feeds == EMPTY:
         return 0.0
+    world.product_waits = world.kinds[product].portable
     bonus = _bonus(world, world.paid_products >> product & 1)
     world.paid_products |= 1 << product
     return bonus
@@ -298,39 +226,74 @@ def _act(world: Record, tiles: np.ndarray, action: int) -> float:
         return _pick_up(world, tiles, at)
     if action == Action.DROP:
         return _drop(world, tiles, at)
-    if tiles[_neighbour(world, at, action)].content != WALL:
+    if action != Action.WAIT and tiles[neighbour_of(world, at, action)].content != WALL:
         world.x += (action == Action.EAST) - (action == Action.WEST)
         world.y += (action == Action.SOUTH) - (action == Action.NORTH)
     return 0.0
 
 
 @inlined
-def _check_action(action: int) -> None:
-    if not Action.WEST <= action <= Action.DROP:
-        raise InputError("a grid action is a whole number from 0 to 5")
+def _check_action(world: Record, action: int) -> None:
+    if not 0 <= action < Action.WAIT.value + world.authors:
+        raise InputError("a grid action is a whole number from 0 to 5, or to 6 with rules=authors")
+
+
+@internal
+def _act_as_authors(world: Record, tiles: np.ndarray, action: int) -> float:
+    """Objects move and decay before the action, so what the student saw may be gone."""
+    _change(world, tiles)
+    leaves_product = world.product_waits and action != Action.PICK_UP
+    world.product_waits = False
+    reward = _act(world, tiles, action)
+    return DROP_PENALTY if leaves_product and _punishes_setbacks(world) else reward
 
 
 @inlined
 def _step(world: Record, tiles: np.ndarray, action: int) -> float:
     """Take one step and return its reward, which is SOLVE_REWARD for a solve and only then."""
-    _check_action(action)
+    _check_action(world, action)
     world.clock += 1
-    reward = _act(world, tiles, action)
+    reward = _act_as_authors(world, tiles, action) if world.authors else _act(world, tiles, action)
     if reward == SOLVE_REWARD and world.endless:
         _give_head_start(world, tiles)
-    if world.dynamics > 0:
+    if world.authors:
+        _supply_as_authors(world, tiles)
+    else:
+        _change(world, tiles)
         for content in range(world.kind_count):
-            _move_and_decay(world, tiles, content)
-    for content in range(world.kind_count):
-        _supply(world, tiles, content)
+            _supply(world, tiles, content)
     if world.reward == Reward.DISTANCE and reward == 0:
         return 0.0 - DISTANCE_COST * _distance_to_needed(world, tiles)
     return reward
 
 
+# What the student observes
+
+
+@internal
+def _look_as_authors(world: Record, tiles: np.ndarray, view: np.ndarray) -> None:
+    """Channel 0 is an empty tile and channel 1 a wall, as is every tile off the grid."""
+    for row in range(VIEW):
+        for column in range(VIEW):
+            x, y = world.x - SIGHT + column, world.y - SIGHT + row
+            on_grid = 0 <= x < world.width and 0 <= y < world.height
+            view[row, column, (tiles[y * world.width + x].content if on_grid else WALL) - EMPTY] = 1
+
+
+@inlined
+def _show_hand(world: Record, inventory: np.ndarray) -> None:
+    """Mark what the student carries in `inventory`, which starts as zeros."""
+    copies = INVENTORY_COPIES if world.authors else 1
+    for copy in range(0 if world.hand == EMPTY else copies):
+        inventory[world.hand * copies + copy] = 1
+
+
 @inlined
 def _look(world: Record, tiles: np.ndarray, view: np.ndarray) -> None:
     """Mark what the student sees in `view`, which starts as zeros. Channel 0 is the wall."""
+    if world.authors:
+        _look_as_authors(world, tiles, view)
+        return
     left, top, width = world.x - SIGHT, world.y - SIGHT, world.width
     for y in range(max(0, top), min(world.height, top + VIEW)):
         for x in range(max(0, left), min(width, left + VIEW)):
@@ -367,16 +330,18 @@ def lay_out(worlds: np.ndarray, all_tiles: np.ndarray) -> None:
         tiles = all_tiles[row]
         for content in range(world.kind_count):
             while world.kinds[content].count:
-                _remove(world, tiles, world.kinds[content].oldest)
+                remove(world, tiles, world.kinds[content].oldest)
         world.hand, world.head_start_in_play = world.head_start_hand, world.head_start
-        world.paid_pick_ups = world.paid_products = 0
+        world.paid_pick_ups = world.paid_products = world.hand_age = 0
+        world.product_waits = False
         at = below(world.stream, len(tiles))
         while tiles[at].content == WALL:
             at = below(world.stream, len(tiles))
+        world.start = at
         world.y, world.x = divmod(at, world.width)
         for content in range(world.kind_count):
             for _ in range(world.kinds[content].at_start + world.kinds[content].head_start):
-                _place(world, tiles, content, LEAST_AT_START)
+                place_at_start(world, tiles, content)
 
 
 @compiled
@@ -388,9 +353,9 @@ def recall(worlds: np.ndarray, all_tiles: np.ndarray) -> None:
         at = kind.oldest
         for _ in range(kind.count if kind.ingredient else 0):
             following = tiles[at].newer
-            if _distance(world, at) > world.spawn_distance:
-                _remove(world, tiles, at)
-                _place(world, tiles, content, LEAST_LATER)
+            if not in_range(world, at):
+                remove(world, tiles, at)
+                place(world, tiles, content)
             at = following
 
 
@@ -420,6 +385,13 @@ def step_life(
     return _live(worlds[0], all_tiles[0], visits, action, view), worlds[0].hand
 
 
+@inlined
+def _clear(array: np.ndarray) -> None:
+    cells = array.flat
+    for cell in range(array.size):
+        cells[cell] = 0
+
+
 @compiled
 def step_lives(
     worlds: np.ndarray,
@@ -433,15 +405,13 @@ def step_lives(
 ) -> int:
     """Step and observe each world. List those that solved in `solvers`, and return how many."""
     for action in actions:
-        _check_action(action)
-    cells = views.flat
-    for cell in range(views.size):
-        cells[cell] = 0
+        _check_action(worlds[0], action)
+    _clear(views)
+    _clear(inventories)
     solves = 0
     for row, world in enumerate(worlds):
         rewards[row] = _live(world, all_tiles[row], visits[row], actions[row], views[row])
-        for content in range(world.kind_count):
-            inventories[row, content] = content == world.hand
+        _show_hand(world, inventories[row])
         if rewards[row] == SOLVE_REWARD:
             solvers[solves] = row
             solves += 1
@@ -463,8 +433,7 @@ def observe(
 ) -> None:
     for row, world in enumerate(worlds):
         _look(world, all_tiles[row], views[row])
-        if world.hand != EMPTY:
-            inventories[row, world.hand] = 1
+        _show_hand(world, inventories[row])
 
 
 @compiled

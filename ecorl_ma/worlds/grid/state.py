@@ -13,6 +13,7 @@ MAX_KINDS = 24
 SIGHT = 2
 VIEW = 2 * SIGHT + 1
 SOLVE_REWARD = 100.0
+INVENTORY_COPIES = 8  # under the authors' rules
 
 # A tile's content or the hand is one of these, or a kind counted from 0.
 EMPTY = -2
@@ -31,6 +32,7 @@ class Action(IntEnum):
     SOUTH = 3
     PICK_UP = 4
     DROP = 5
+    WAIT = 6  # only under the authors' rules
 
 
 class Reward(IntEnum):
@@ -101,6 +103,9 @@ WORLD = np.dtype(
         ("kind_count", np.int64),
         ("goal", np.int64),
         ("reward", np.int64),
+        ("authors", np.bool_),
+        ("is_trial", np.bool_),
+        ("nearest_spawn", np.int64),
         ("spawn_distance", np.int64),
         ("dynamics", np.float64),
         ("head_start", np.int64),  # for the next layout, or the next solve of an endless world
@@ -111,7 +116,10 @@ WORLD = np.dtype(
         ("clock", np.int64),
         ("x", np.int64),
         ("y", np.int64),
+        ("start", np.int64),  # the tile that the student was laid out on
         ("hand", np.int64),
+        ("hand_age", np.int64),  # the age that a drop gives to the object in hand
+        ("product_waits", np.bool_),  # the last step made one, which can be picked up
         ("paid_pick_ups", np.int64),  # a bit for each product, cleared by a solve or reset
         ("paid_products", np.int64),
         ("placed", np.int64),

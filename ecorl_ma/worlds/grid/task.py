@@ -1,5 +1,6 @@
 """`GridTask`: a grid world from a TOML file, with its options."""
 
+import copy
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,6 +11,7 @@ from gymnasium import spaces
 from pydantic import Field
 
 from ecorl_ma.core.knobs import Knob, check_shaping
+from ecorl_ma.core.suites import Suite, Variant
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.files import FileOption, InputFile
@@ -18,14 +20,16 @@ from ecorl_ma.worlds.grid import drawing, floors
 from ecorl_ma.worlds.grid.batch import Batch, blank_world
 from ecorl_ma.worlds.grid.blueprint import Blueprint
 from ecorl_ma.worlds.grid.reading import read_blueprint
-from ecorl_ma.worlds.grid.state import SOLVE_REWARD, VIEW, Action, Reward, Scene
-from ecorl_ma.worlds.grid.world import MAX_AGE, GridTrials, GridWorld
+from ecorl_ma.worlds.grid.state import SOLVE_REWARD, Action, Reward, Scene
+from ecorl_ma.worlds.grid.world import MAX_AGE, AuthorsEpisodes, GridTrials, GridWorld
 
 Size = Annotated[int, Field(ge=floors.MIN_SIZE, le=floors.MAX_SIZE)]
+Rules = Literal["text", "authors"]
+Nearest = Annotated[int, Field(ge=0, le=2)]
 
 VALIDATION_STEPS = 100
 VALIDATION_STEPS_WITH_WALLS = 500
-KEYS = ("left", "right", "up", "down", "e", "q")  # in the order of Action
+KEYS = ("left", "right", "up", "down", "e", "q", "z")  # in the order of Action
 DETOUR = 1.3  # room for the random actions of validation
 
 
@@ -42,16 +46,18 @@ class GridTask(Task):
         recall: At the start of each lesson, move ingredients that are beyond `spawn_distance` to
             within it.
         top_up: Respawn ingredients so that there are always `resources` of each.
-        horizon: The time limit of an episode, in episodic training.
+        horizon: The time limit of an episode: 200, or 100 under the authors' rules.
         validation_resources: How many of each ingredient a validation or probe level has.
         head_start: True adds the knob `head_start`, the number of pick-ups and combinations that
             are already done at the start. A number also sets its default.
+        rules: Follow the paper's text, or its authors' code where the two differ.
+        nearest_spawn: The nearest to the student that objects appear during play: 2, or 0 under the
+            authors' rules.
     """
 
     rewards = tuple(reward.name.lower().replace("_", "-") for reward in Reward)
     reward_size = SOLVE_REWARD
     planner_label = "ceiling"
-    action_names = tuple(action.name.lower().replace("_", " ") for action in Action)
 
     @checked
     def __init__(
@@ -68,27 +74,38 @@ class GridTask(Task):
         horizon: Count = 200,
         validation_resources: Count = 1,
         head_start: bool | int = False,
+        rules: Rules = "text",
+        nearest_spawn: Nearest | None = None,
     ) -> None:
         source = InputFile.read(file)
         blueprint = self._read(source)
-        blueprint = replace(blueprint, walls=_choose_walls(blueprint.walls, size, layout))
+        authors = rules == "authors"
+        blueprint = replace(
+            blueprint,
+            walls=_choose_walls(blueprint.walls, size, layout),
+            authors=authors,
+            nearest_spawn=(0 if authors else 2) if nearest_spawn is None else nearest_spawn,
+        )
         _check_room(blueprint, source, "resources", resources)
         _check_room(blueprint, source, "validation_resources", validation_resources)
         self.blueprint = blueprint
         self._recall = recall
-        self._life = blank_world(blueprint, resources, respawn=True, top_up=top_up)
-        self._trial = blank_world(blueprint, validation_resources, respawn=False, top_up=False)
+        self._life = blank_world(blueprint, resources, trial=False, top_up=top_up)
+        self._trial = blank_world(blueprint, validation_resources, trial=True, top_up=False)
+        self._trial_dynamics = 0.1 if authors and _only_moves(blueprint) else 0.0
 
         kinds = len(blueprint.kinds)
         self.knobs = _knobs(blueprint, spawn_distance, dynamics, head_start)
-        self.horizon = horizon
+        self.horizon: int = horizon
         self.validation = Validation(steps=_validation_steps(blueprint))
-        self.keys = {key: action for action, key in enumerate(KEYS)}
-        self.action_space = spaces.Discrete(len(Action))
+        actions = [action for action in Action if authors or action != Action.WAIT]
+        self.action_names = tuple(action.name.lower().replace("_", " ") for action in actions)
+        self.keys = {KEYS[action]: action.value for action in actions}
+        self.action_space = spaces.Discrete(len(actions))
         self.observation_space = spaces.Dict(
             {
-                "view": spaces.MultiBinary((VIEW, VIEW, 1 + kinds)),
-                "inventory": spaces.MultiBinary(kinds),
+                "view": spaces.MultiBinary(blueprint.view_shape),
+                "inventory": spaces.MultiBinary(blueprint.inventory_size),
             }
         )
         highest = np.full((*blueprint.walls.shape, 3), [kinds + 1, kinds + 1, MAX_AGE], np.int32)
@@ -110,14 +127,29 @@ class GridTask(Task):
         batch = Batch(self.blueprint, self._life, stream)
         batch.worlds["reward"] = self.rewards.index(reward)
         batch.worlds["endless"] = not episodic
-        world = GridWorld(batch, episodic=episodic, recall=self._recall)
+        world: GridWorld
+        if episodic and self.blueprint.authors:
+            world = AuthorsEpisodes(batch, horizon=self.horizon, recall=self._recall)
+        else:
+            world = GridWorld(batch, episodic=episodic, recall=self._recall)
         world.shape({name: knob.default for name, knob in self.knobs.items()})
         return world
 
     def trials(self, seeds: np.ndarray, shaping: Mapping[str, float], steps: int) -> GridTrials:
-        anywhere = {"spawn_distance": self.knobs["spawn_distance"].high}
+        usual = {"spawn_distance": self.knobs["spawn_distance"].high}
+        usual["dynamics"] = self._trial_dynamics
         batch = Batch(self.blueprint, self._trial, seeds)
-        return GridTrials(batch, anywhere | check_shaping(shaping, self.knobs), steps)
+        return GridTrials(batch, usual | check_shaping(shaping, self.knobs), steps)
+
+    def suites(self) -> Mapping[str, Suite]:
+        """Under the authors' rules, "early": their first protocol, with twice as much of all."""
+        if not self.blueprint.authors:
+            return {}
+        early = copy.copy(self)
+        early._trial = blank_world(self.blueprint, 2, trial=True, top_up=False)
+        early._trial_dynamics *= 2
+        early.validation = replace(self.validation, steps=2 * self.validation.steps)
+        return {"early": Variant([{}], task=early)}
 
     def picture(self, scene: Scene) -> np.ndarray:
         """Draw a grid world as an RGB image.
@@ -138,6 +170,11 @@ def _choose_walls(drawn: np.ndarray, size: int | None, layout: str | None) -> np
     return floors.room(size or max(drawn.shape))
 
 
+def _only_moves(blueprint: Blueprint) -> bool:
+    """Whether dynamics leave the supply alone. The authors' deer then move in validation too."""
+    return not any(kind.spawns or kind.decays for kind in blueprint.kinds.values())
+
+
 def _check_room(blueprint: Blueprint, source: InputFile, option: str, resources: int) -> None:
     each = sum(map(blueprint.supply, blueprint.kinds))
     room = np.count_nonzero(~blueprint.walls) - 1  # the student starts on an empty tile
@@ -154,6 +191,10 @@ def _knobs(
     blueprint: Blueprint, spawn_distance: int | None, dynamics: float, head_start: bool | int
 ) -> dict[str, Knob]:
     anywhere = floors.widest_distance(blueprint.walls)
+    meaning = "The farthest from the student that new objects appear."
+    if blueprint.authors:
+        anywhere = 2 * (max(blueprint.walls.shape) - 3)
+        meaning = "The side of the square around the student in which new objects appear."
     distance = Knob(
         "spawn_distance",
         2,
@@ -162,7 +203,7 @@ def _knobs(
         increment=1,
         easy="low",
         integer=True,
-        description="The farthest from the student that new objects appear.",
+        description=meaning,
     )
     if spawn_distance is not None:
         distance = replace(distance, default=distance.check(spawn_distance))

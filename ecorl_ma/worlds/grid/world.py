@@ -16,6 +16,7 @@ from ecorl_ma.worlds.kernels import spawn_taker, unchecked
 
 MAX_AGE = 2**31 - 1
 INT8 = np.dtype(np.int8)
+AUTHORS_EPOCH = 500
 
 _start_life, _step_life = unchecked(rules.start_life), unchecked(rules.step_life)
 _step_lives, _recall = unchecked(rules.step_lives), unchecked(rules.recall)
@@ -63,9 +64,9 @@ class GridWorld(World):
         self._episodic = episodic
         self._recall = recall
         self._visits = np.where(batch.blueprint.walls, -1, 0).astype(np.int64, order="C")
-        kinds = len(batch.blueprint.kinds)
-        self._inventories = {EMPTY: np.zeros(kinds, INT8)}
-        self._inventories.update(enumerate(np.eye(kinds, dtype=INT8)))
+        kinds, size = len(batch.blueprint.kinds), batch.blueprint.inventory_size
+        self._inventories = {EMPTY: np.zeros(size, INT8)}
+        self._inventories.update(enumerate(np.eye(kinds, dtype=INT8).repeat(size // kinds, axis=1)))
         # Until the first reset the student needs somewhere valid to stand.
         batch.worlds["y"], batch.worlds["x"] = np.argwhere(~batch.blueprint.walls)[0]
 
@@ -117,11 +118,57 @@ class GridWorld(World):
     def visits(self) -> np.ndarray:
         return self._visits.copy()
 
+    def spawn_distances(self) -> np.ndarray:
+        scene = self._batch.scene(0)
+        return drawing.spawn_distances(self._batch.blueprint, scene.x, scene.y)
+
     def frame(self) -> np.ndarray:
         return drawing.frame(self._batch.blueprint, self._batch.scene(0))
 
     def text(self) -> str:
         return drawing.text(self._batch.blueprint, self._batch.scene(0))
+
+
+class AuthorsEpisodes(GridWorld):
+    """Episodes as the paper's authors collect them, in epochs that each start with a new layout.
+
+    A time-out is a terminal state, and its layout is played again. A level that a teacher chose is
+    an ordinary episode.
+    """
+
+    def __init__(self, batch: Batch, *, horizon: int, recall: bool) -> None:
+        super().__init__(batch, episodic=True, recall=recall)
+        self._horizon, self._steps, self._age = horizon, 0, 0
+        self._layout_stream = batch.worlds["stream"].copy()
+        self._replays = self._on_level = False
+
+    def reset(self) -> dict[str, np.ndarray]:
+        worlds, replays = self._batch.worlds, self._replays
+        self._age, self._replays, self._on_level = 0, False, False
+        running = worlds["stream"].copy()
+        if not replays:
+            self._layout_stream = running
+            return super().reset()
+        worlds["stream"] = self._layout_stream
+        observation = super().reset()
+        worlds["stream"] = running
+        return observation
+
+    def reset_to(self, level: Level) -> dict[str, np.ndarray]:
+        self._replays = False
+        observation = super().reset_to(level)
+        self._on_level = True
+        return observation
+
+    def step(self, action: Any) -> Transition:
+        step = super().step(action)
+        if self._on_level:
+            return step
+        self._steps, self._age = self._steps + 1, self._age + 1
+        solved, epoch_ends = step[3], self._steps % AUTHORS_EPOCH == 0
+        terminated = solved or self._age == self._horizon
+        self._replays = terminated and not (solved or epoch_ends)
+        return *step[:4], terminated, epoch_ends and not terminated
 
 
 class GridTrials(Trials):
