@@ -146,3 +146,32 @@ def test_a_batch_has_room_for_the_tallest_tiles_whichever_processor_this_is():
     for frames in (1, 9):
         net = plan.net(frames)
         assert len(net.activations) == len(net.errors) >= frames + -frames % 8
+
+
+def test_the_authors_network_starts_as_theirs_and_its_towers_end_linear():
+    env = ecorl_ma.student_env("tool-making:rules=authors")
+    student, twin = (
+        student_for(env, preset="authors", evaluate=net) for net in ("online", "target")
+    )
+    weights = student.weights()
+    stacks = {"view": [64, 64, 32], "inventory": [16, 16, 16], "head": [16, 16, 7]}
+    for name, widths in stacks.items():
+        for index, outputs in enumerate(widths):
+            weight, bias = (weights[f"{name}.{index}.{part}"] for part in ("weight", "bias"))
+            bound = 0.003 if index == 2 else outputs**-0.5
+            assert len(weight) == outputs
+            assert 0.9 * bound < np.abs(weight).max() <= bound
+            assert np.abs(bias).max() <= 0.003 if index == 2 else np.allclose(bias, 0.1)
+    assert largest_gap(weights, twin.weights()) > 0.1
+
+    def through(name, values):
+        for index in range(3):
+            values = weights[f"{name}.{index}.weight"] @ values + weights[f"{name}.{index}.bias"]
+            values = values if index == 2 else values.clip(0)
+        return values
+
+    weights = {name: 300 * w if ".2." in name else w for name, w in weights.items()}
+    student.load_weights(weights)
+    seen = env.reset(seed=0)[0]
+    joined = np.concatenate([through(name, seen[name].ravel()) for name in ("view", "inventory")])
+    assert student.q_values(seen) == pytest.approx(through("head", joined), abs=1e-4)
