@@ -105,7 +105,6 @@ nav:
       - The paper's claims: results.md
       - Each arm's numbers: results-by-arm.md
       - Teacher benchmark: teacher-benchmark.md
-      - The first benchmark: first-benchmark.md
       - Results on crafting: crafting-results.md
       - Departures from the papers: departures.md
       - Performance: performance.md

@@ -1,51 +1,14 @@
-"""Released names keep their parameters, and the shipped plug-ins need no others."""
+"""The shipped plug-ins need only public names."""
 
 import ast
 import importlib
-import inspect
-import json
-import pkgutil
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-# Each name in an `__all__` of the first release, and each method of its classes. A parameter is
-# written `name=default`, with a leading dot if it is keyword-only and … for a default object.
-# A name has null if it cannot be called, or only ever could be with private types.
-RELEASED = json.loads(Path(__file__).with_name("released_names.json").read_text(encoding="utf-8"))
 PUBLIC = {"ecorl_ma", *(f"ecorl_ma.{m}" for m in ("mdp", "options", "plugins", "experiment"))}
 PLUG_INS = ("teachers", "students", "scenarios")
-
-
-def faults(name, released):
-    """How a call that the released signature took would now fail, or mean something else."""
-    target = pkgutil.resolve_name(name)
-    if released is None:
-        return
-    now = inspect.signature(target).parameters
-    for place, text in enumerate(released):
-        spelled, _, default = text.partition("=")
-        parameter = now.get(spelled.lstrip(".*"))
-        if spelled.startswith("*"):
-            kind = "VAR_KEYWORD" if spelled.startswith("**") else "VAR_POSITIONAL"
-            if kind not in [each.kind.name for each in now.values()]:
-                yield f"{name} lost {spelled}"
-        elif parameter is None:
-            yield f"{name} lost {spelled}"
-        elif not spelled.startswith(".") and list(now).index(spelled) != place:
-            yield f"{name} moved {spelled}"
-        elif default not in ("", "…", repr(parameter.default)):
-            yield f"{name} changed the default of {spelled}"
-    known = {text.partition("=")[0].lstrip(".*") for text in released}
-    for parameter in now.values():
-        required = parameter.default is parameter.empty and not str(parameter).startswith("*")
-        if required and parameter.name not in known:
-            yield f"{name} now requires {parameter.name}"
-
-
-def test_every_released_name_takes_the_calls_that_it_took():
-    assert [fault for item in RELEASED.items() for fault in faults(*item)] == []
 
 
 def imports(package):

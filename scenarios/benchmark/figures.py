@@ -1,10 +1,9 @@
-"""The teacher benchmarks' figures."""
+"""The teacher benchmark's figures."""
 
 import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,35 +17,13 @@ from ecorl_ma.experiment import (
     arm_colors,
     draw_curves,
     paper_style,
-    probability_of_improvement,
     wrapped,
 )
 from scenarios.benchmark.standings import STEP_COUNTS, ranked
-from scenarios.benchmark.statistics import Runs, profile
-from scenarios.benchmark.tables import BASELINE, UNSHAPED, Setting, scaled_runs
+from scenarios.benchmark.tables import BASELINE, UNSHAPED, Setting
 
 _OTHERS = "#b4b9bf"
 _WITH_PROBES: dict[str, Any] = {"marker": "|", "linestyle": "", "color": INK, "markersize": 7}
-
-
-@paper_style()
-def overview_figure(
-    settings: Mapping[str, Setting], scores: Scores, summary: pd.DataFrame
-) -> Figure:
-    colors, auc = highlighted(settings), scaled_runs(settings, scores, "auc")
-    in_order = {teacher: auc[teacher] for teacher in summary["teacher"]}
-    figure = Figure((WIDTH, 2.2 + 0.38 * len(in_order)))
-    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2, 3]).flat
-    aggregates, chances = top.subplots(1, 2, sharey=True)
-    _draw_intervals(aggregates, summary, "auc", colors)
-    aggregates.set(title="Aggregate", xlabel="scaled auc, interquartile mean")
-    _draw_intervals(chances, summary, "beats_linear", colors)
-    chances.axvline(0.5, color=MUTED, lw=0.8, linestyle=(0, (4, 3)))
-    chances.set(title="Against the tuned schedule", xlabel="P(auc > linear)", xlim=(0, 1))
-    profiles, pairs = bottom.subplots(1, 2, width_ratios=[1, 1.15])
-    _draw_profiles(profiles, in_order, colors)
-    _draw_pairs(pairs, in_order)
-    return figure
 
 
 @paper_style()
@@ -111,36 +88,3 @@ def _draw_intervals(axes: Axes, summary: pd.DataFrame, column: str, colors: Mapp
     axes.set_ylim(len(summary) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid()
-
-
-def _draw_profiles(axes: Axes, runs: Mapping[str, Runs], colors: Mapping[str, str]) -> None:
-    highest = max(scores.max() for each in runs.values() for scores in each)
-    thresholds = np.linspace(0, max(highest, 1), 300)
-    for teacher in runs:
-        style = {"color": colors[teacher]} if teacher in colors else {"color": _OTHERS, "lw": 0.7}
-        shares = profile(runs[teacher], thresholds)
-        axes.plot(thresholds, shares, zorder=2 + (teacher in colors), **style)
-    axes.set(title="Performance profiles", xlabel="scaled auc", ylabel="share of runs above it")
-    axes.margins(x=0)
-    axes.grid()
-
-
-def _chance(ours: Runs, theirs: Runs) -> float:
-    """The value of `mean_improvement`, without the bootstrap that would be slow for every pair."""
-    pairs = zip(ours, theirs, strict=True)
-    return float(np.mean([probability_of_improvement(*pair).value for pair in pairs]))
-
-
-def _draw_pairs(axes: Axes, runs: Mapping[str, Runs]) -> None:
-    chances = np.array([[_chance(a, b) for b in runs.values()] for a in runs.values()])
-    np.fill_diagonal(chances, np.nan)
-    axes.imshow(chances, cmap="RdBu", vmin=-0.1, vmax=1.1, aspect="auto")
-    for (row, column), chance in np.ndenumerate(chances):
-        if row != column:
-            color = INK if abs(chance - 0.5) < 0.35 else "white"
-            axes.text(column, row, f"{100 * chance:.0f}", ha="center", va="center", size=6, c=color)
-    places, labels = range(len(runs)), list(map(_label, runs))
-    axes.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor", size=7)
-    axes.set_yticks(places, labels, size=7)
-    axes.tick_params(length=0)
-    axes.set(title="P(row > column), in %", frame_on=False)

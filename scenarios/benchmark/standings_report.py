@@ -10,10 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ecorl_ma.experiment import Scores, printable, write_atomically
+from ecorl_ma.experiment import Scores, csv_text, printable, save_figure, write_atomically
 from scenarios.benchmark.figures import curves_figure, highlighted, standings_figure
 from scenarios.benchmark.probing import with_probes_counted
-from scenarios.benchmark.report import write_files
 from scenarios.benchmark.standings import (
     ALL,
     EPISODIC,
@@ -63,7 +62,13 @@ def present(settings: Settings, scores: Scores, stem: Path) -> Iterator[Path]:
         "-curves": curves_figure(settings, scores, colors),
         "-costs": curves_figure(settings, counted[WITH_PROBES], colors, "training and probe steps"),
     }
-    yield from write_files(stem, {"-summary": summary, "-settings": details}, figures)
+    for ending, table in {"-summary": summary, "-settings": details}.items():
+        write_atomically(path := stem.with_name(f"{stem.name}{ending}.csv"), csv_text(table))
+        yield path
+    for ending, figure in figures.items():
+        for kind in ("png", "pdf"):
+            save_figure(figure, path := stem.with_name(f"{stem.name}{ending}.{kind}"))
+            yield path
 
 
 def _group_rows(summary: pd.DataFrame, group: str) -> Rows:

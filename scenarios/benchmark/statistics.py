@@ -42,8 +42,3 @@ def aggregate(runs: Runs) -> Estimate:
         rng=np.random.default_rng(0),
     ).confidence_interval
     return Estimate(float(pooled(*runs)), float(interval.low), float(interval.high))
-
-
-def profile(runs: Runs, thresholds: np.ndarray) -> np.ndarray:
-    """The share of runs that score above each threshold, averaged over settings."""
-    return np.mean([(scores[:, None] > thresholds).mean(axis=0) for scores in runs], axis=0)

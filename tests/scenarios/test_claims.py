@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from ecorl_ma.experiment import Scores, Setup
-from scenarios.benchmark import figures, statistics
+from ecorl_ma.experiment import Scores, Setup, mean_improvement
+from scenarios.benchmark import statistics
 from scenarios.ecological.claims import Claim, difference, lead, score, verdicts
 from scenarios.ecological.strips import chosen_tasks
 
@@ -94,14 +94,9 @@ def test_a_lead_over_random_that_is_only_rounding_is_no_unit():
 
 def test_improvement_compares_within_a_setting_and_halves_ties():
     ours, theirs = [np.array([1, 3]), np.array([10, 20])], [np.array([1, 2]), np.array([30, 40])]
-    assert figures._chance(ours, theirs) == (2.5 / 4 + 0) / 2
-    assert figures._chance([np.array([0.1 + 0.2])], [np.array([0.3])]) == 0.5
+    assert mean_improvement(ours, theirs).value == (2.5 / 4 + 0) / 2
+    assert mean_improvement([np.array([0.1 + 0.2])], [np.array([0.3])]).value == 0.5
 
 
 def test_the_bootstrap_never_trades_one_settings_runs_for_anothers():
     assert statistics.aggregate([np.zeros(4), np.ones(4)]) == (0.5, 0.5, 0.5)
-
-
-def test_a_profile_is_the_share_of_runs_above_each_threshold():
-    runs = [np.array([0.1, 0.6]), np.array([0.7, 0.9])]
-    assert statistics.profile(runs, np.array([0, 0.5, 0.8, 1])).tolist() == [1, 0.75, 0.25, 0]

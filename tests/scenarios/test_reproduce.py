@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from ecorl_ma.support import style
+from scenarios.benchmark.settings import PROBLEMS
 from scenarios.shipped import SHIPPED
 
 RESULTS = Path(__file__).parents[2] / "docs" / "results.md"
@@ -78,18 +79,13 @@ def test_a_scenario_runs_as_a_module(reproduce, tmp_path, monkeypatch):
 
 
 def test_an_added_teacher_is_all_that_the_benchmark_runs(reproduce, tmp_path, monkeypatch):
-    monkeypatch.setattr("scenarios.teacher_benchmark.STEPS", 500)
-    monkeypatch.setattr("scenarios.teacher_benchmark.EVAL_EVERY", 500)
-    (tmp_path / "mine.py").write_text("def near(report):\n    return {'spawn_distance': 5}\n")
-    reproduce("teacher-benchmark", "--plot-only", "--out", "before")
-    outcome = reproduce("teacher-benchmark", "--teacher", "mine.py:near", "--out", "after")
-    assert "60 of 60 runs to do" in outcome.err
-    before, after = (
-        pd.read_csv(tmp_path / out / "teacher-benchmark-summary.csv", index_col="teacher")
-        for out in ("before", "after")
-    )
-    assert after.loc["mine.py:near", "runs"] == 60
-    pd.testing.assert_frame_equal(after.drop("mine.py:near"), before)
+    monkeypatch.setattr("scenarios.teacher_benchmark_2.PROBLEMS", {"lake": PROBLEMS["lake"]})
+    outcome = reproduce("teacher-benchmark-2", "--teacher", "linear:every=9", "--seeds", 1)
+    assert "1 of 1 runs to do" in outcome.err
+    name = "teacher-benchmark-2.csv"
+    ours, shipped = (pd.read_csv(at / name) for at in (tmp_path / "studies/reproduce", SHIPPED))
+    assert ours["setup"].iloc[-1].endswith("linear:every=9")
+    pd.testing.assert_frame_equal(ours.iloc[:-1, :-1], shipped.iloc[:, :-1])
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SHIPPED.glob("*.csv")))
