@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 from rich.console import Console
 from rich.markdown import Markdown
@@ -115,7 +116,7 @@ def _figure(
     colors = arm_colors(labels)
     figure = Figure((WIDTH, 4.8 if len(panels) > 1 else 2.7))
     places = iter(np.ravel(figure.subplots(len(panels), len(protocols))))
-    lines = {}
+    lines: dict[str, Line2D] = {}
     for title, setups in panels.items():
         for protocol, scores in protocols.items():
             axes = next(places)
@@ -134,6 +135,6 @@ def _figure(
 
 def _mark(axes: Axes, score: float, color: str) -> None:
     """An arrowhead at the right edge."""
-    place = {"transform": axes.get_yaxis_transform(), "clip_on": False, "in_layout": False}
-    axes.plot(1.02, score, "<", color=color, markersize=5, **place)
+    edge = axes.get_yaxis_transform()
+    axes.plot(1.02, score, "<", color=color, markersize=5, transform=edge, clip_on=False)
     axes.plot([], [], "<", color="grey", markersize=5, label="the paper")
