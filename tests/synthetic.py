@@ -85,13 +85,15 @@ def _write_run(folder, study, arm, record, seed):
     if isinstance(scores, str):
         run = RunRecord(seed=seed, status="failed", error=scores)
     else:
+        lessons = _lessons(study, arm, record)
+        probes = lessons["probe_steps"].max()
         run = RunRecord(
-            seed=seed, status="finished", steps=study.steps, probe_steps=1234, seconds=2
+            seed=seed, status="finished", steps=study.steps, probe_steps=probes, seconds=2
         )
         steps = [*range(0, study.steps, study.eval_every), study.steps]
         curve = pd.DataFrame({"step": steps, "score": scores, "greedy_score": scores})
         curve.to_csv(folder / "curve.csv", index=False, na_rep="nan")
-        _lessons(study, arm, record).to_csv(folder / "lessons.csv", index=False)
+        lessons.to_csv(folder / "lessons.csv", index=False)
         if arm.pictures:
             _write_pictures(folder, seed)
         run.files = checksums({path.name: path.read_bytes() for path in folder.glob("*.csv")})

@@ -144,18 +144,21 @@ class Results:
         """The report's table, with a caption, as text for a paper.
 
         Args:
-            format: "markdown", or "latex" for a float that needs the package booktabs.
+            format: "markdown", or "latex" for floats that need the package booktabs.
             measure: "auc" or "final" for that measure alone, to fit a two-column paper;
                 or "transfer" for the scores of `evaluate`.
 
         Returns:
             The table's source, in which names are escaped.
         """
-        from ecorl_ma.report.paper import table_text
+        from ecorl_ma.report.rendering import table_text
+        from ecorl_ma.report.score_tables import named_table
 
-        return table_text(self._findings, format, measure)
+        return table_text(named_table(self._findings, measure), format)
 
-    def figure(self, name: str = "curves", width: float = 3.25) -> "Figure":
+    def figure(
+        self, name: str = "curves", width: float = 3.25, panel: int | None = None
+    ) -> "Figure":
         """One of the report's figures, newly drawn.
 
         Args:
@@ -163,13 +166,15 @@ class Results:
                 "gallery", "levels" or "visits".
             width: In inches; by default one column of a two-column paper. From 6.4 up, panels are
                 placed side by side.
+            panel: Draw only the arms of this plot of "curves", counted from 0, so that a large
+                study's figure fits a page. A plot holds up to eight arms of one group.
 
         Returns:
             A Matplotlib figure that is not managed by pyplot. Save it with its `savefig`.
         """
         from ecorl_ma.report.sections import named_figure
 
-        return named_figure(self._findings, name, width)
+        return named_figure(self._findings, name, width, panel)
 
     def methods(self) -> str:
         """A paragraph for a paper on how this study was run and judged, in plain text."""

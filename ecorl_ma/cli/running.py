@@ -1,5 +1,6 @@
 """Running a command, and reporting a user's mistake as one line without a traceback."""
 
+import io
 import signal
 import sys
 from typing import Any, NoReturn
@@ -26,6 +27,8 @@ class Commands(TyperGroup):
 def run(app: typer.Typer, name: str | None = None) -> NoReturn:
     """Exits with 2 for bad input, 1 for another failure and 130 when interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as on Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows writes to a file in its code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(prog_name=name, standalone_mode=False))
     except typer.TyperException as error:

@@ -1,83 +1,95 @@
 """The report's conclusion in plain sentences, based on auc (the mean score over training)."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from ecorl_ma.report.labels import shortened
+from ecorl_ma.core.suites import VALIDATION
+from ecorl_ma.report.labels import briefly, shortened
+from ecorl_ma.report.outlook import advice, instead_of_seeds, seeds_outlook
+from ecorl_ma.report.score_tables import smallest_difference
 from ecorl_ma.results.groups import Group
-from ecorl_ma.results.significance import fewest_seeds
 from ecorl_ma.results.summary import Findings
-from ecorl_ma.results.verdicts import (
-    level_left,
-    possible_ranks,
-    seeds_to_decide,
-)
+from ecorl_ma.results.verdicts import possible_ranks
 from ecorl_ma.support.text import count, listed, names, number, printable, shown
 
-_MOST_SEEDS_ADVISED = 200
 _VERBS = {"higher": "beat", "lower": "scored lower than"}
+_COSTLY_PROBES = 0.1  # as a share of the training steps
+
+Sides = dict[str, str]
+"""For each arm that has a verdict against its baseline, that verdict."""
 
 
 def answer(findings: Findings) -> tuple[str, str]:
-    """Two sentences: the verdicts on auc, and the answer to the obvious next question."""
-    summary = findings.summary
-    if not summary["seeds"].any():
-        if summary["pending"].any():
+    """The headline, which counts any missing runs, and the answer to the obvious next question."""
+    if not findings.finished_runs:
+        if findings.summary["pending"].any():
             return "No run has finished yet.", "Write the report again when some have."
         return "Every run failed.", "The errors are listed below."
-    if len(summary) == 1:
-        row = summary.iloc[0]
-        return (
-            f"{_briefly([row['arm']], 'The arm')} ends at a score of {number(row['final'])}.",
-            f"There is one arm, with {count(row['seeds'], 'seed')}, so nothing is compared.",
-        )
-    judged = [c for c in findings.family if c.kind == "baseline"]
-    if not judged:
-        reasons = [*_not_compared(findings), "A comparison needs finished runs of two arms."]
-        return "No arm can be compared with a baseline.", reasons[0]
-    sides: dict[str, str] = {c.arms[0]: findings.verdicts["auc"][c].side for c in judged}
-    groups = [group for group in findings.groups if sides.keys() & group.arms.keys()]
-    if len(groups) > 1:
-        return _in_groups(findings, sides), _across_groups(findings) or _outlook(findings)
-    return _in_one_group(findings, groups[0], sides), _next_question(findings, groups[0], sides)
+    if findings.at_floor == findings.finished_runs.keys():
+        claim, then = "No arm scored clearly above a random student", instead_of_seeds(findings)
+    else:
+        claim, then = _verdicts(findings)
+        then = " ".join([then, *_probe_costs(findings)])
+    return "; ".join([claim, *_missing_runs(findings)]) + ".", then
 
 
 def details(findings: Findings) -> list[str]:
     """The sentences after the table: missing verdicts, surprises on final, and seeds needed."""
-    said = answer(findings)
+    said = " ".join(answer(findings))
     sentences = [
         *_not_compared(findings),
+        _groups_at_floor(findings),
         _at_the_end(findings),
-        _outlook(findings),
-        _advice(findings),
+        seeds_outlook(findings),
+        advice(findings),
     ]
-    return [sentence for sentence in sentences if sentence and sentence not in said]
+    return [sentence for sentence in sentences if sentence not in said]
 
 
-def _in_one_group(findings: Findings, group: Group, sides: dict[str, str]) -> str:
+def _verdicts(findings: Findings) -> tuple[str, str]:
+    summary = findings.summary
+    if len(summary) == 1:
+        row = summary.iloc[0]
+        return (
+            f"{briefly([row['arm']], 'The arm')} ends at a score of {number(row['final'])}",
+            f"There is one arm, with {count(row['seeds'], 'seed')}, so nothing is compared.",
+        )
+    sides: Sides = summary.set_index("arm")["auc_verdict"].dropna().to_dict()
+    if not sides:
+        reasons = [*_not_compared(findings), "A comparison needs finished runs of two arms."]
+        return "No arm can be compared with a baseline", reasons[0]
+    if len(findings.groups) > 1:
+        then = _across_groups(findings) or seeds_outlook(findings)
+        return _in_groups(findings, sides), then or "The table gives each group's scores."
+    [group] = findings.groups
+    return _in_one_group(findings, group, sides), _next_question(findings, group, sides)
+
+
+def _in_one_group(findings: Findings, group: Group, sides: Sides) -> str:
     labels = shortened(group.arms.values())
-    baseline = _briefly([labels[group.arms[group.baseline or ""]]], "the baseline")
+    baseline = briefly([labels[group.arms[group.baseline or ""]]], "the baseline")
+    higher, lower, undecided = (
+        [labels[group.arms[arm]] for arm in sides if sides[arm] == side]
+        for side in (*_VERBS, "undecided")
+    )
 
-    def who(side: str) -> str:
-        arms = [labels[group.arms[arm]] for arm in sides if sides[arm] == side]
-        return _briefly(arms, f"{len(arms)} of {count(len(sides), 'arm')}") if arms else ""
+    def who(arms: list[str]) -> str:
+        return briefly(arms, f"{len(arms)} of {count(len(sides), 'arm')}")
 
-    higher, lower, undecided = map(who, ("higher", "lower", "undecided"))
     if not higher and not lower:
-        subject = undecided if undecided.startswith('"') else "any arm"
+        subject = briefly(undecided, "any arm")
         when = " over the whole of training" if _at_the_end(findings) else ""
-        return f"No significant difference from {baseline} was found for {subject}{when}."
-    both = " both" if higher.startswith('"') and Counter(sides.values())["higher"] == 2 else ""
-    clauses = [f"{higher}{both} beat {baseline}"] if higher else []
+        return f"No significant difference from {baseline} was found for {subject}{when}"
+    both = " both" if len(higher) == 2 and briefly(higher, "") else ""
+    clauses = [f"{who(higher)}{both} beat {baseline}"] if higher else []
     if lower:
-        clauses.append(f"{lower} scored lower" + ("" if higher else f" than {baseline}"))
+        clauses.append(f"{who(lower)} scored lower" + ("" if higher else f" than {baseline}"))
     if undecided:
-        clauses.append(f"no significant difference was found for {undecided}")
-    return "; ".join(clauses) + "."
+        clauses.append(f"no significant difference was found for {who(undecided)}")
+    return "; ".join(clauses)
 
 
-def _next_question(findings: Findings, group: Group, sides: dict[str, str]) -> str:
+def _next_question(findings: Findings, group: Group, sides: Sides) -> str:
     """Which winner is best; or else the size of the difference; or else the seeds needed."""
     labels = shortened(group.arms.values())
     winners = [arm for arm in sides if sides[arm] == "higher"]
@@ -86,52 +98,58 @@ def _next_question(findings: Findings, group: Group, sides: dict[str, str]) -> s
         leaders = [labels[group.arms[arm]] for arm in winners if 1 in ranks[arm]]
         if len(leaders) == len(winners) == 2:
             return "The seeds cannot rank the two."
-        who = _briefly(leaders, f"those {len(leaders)}" if len(leaders) > 1 else "One of them")
+        who = briefly(leaders, f"those {len(leaders)}" if len(leaders) > 1 else "One of them")
         if len(leaders) > 1:
             return f"The seeds cannot tell which of {who} is best."
         if any(ranks[arm] == range(1, 2) for arm in winners):
             return f"{who} also beat every other arm."
         return f"{who} is the only one of them that no other arm beat."
     if not (decided := winners or [arm for arm in sides if sides[arm] == "lower"]):
-        return _at_the_end(findings) or _outlook(findings) or "Their runs have not finished yet."
+        return _at_the_end(findings) or seeds_outlook(findings) or "The table gives their scores."
     rows = findings.summary.set_index("arm")
-    arm = rows.loc[decided, "auc_gain"].abs().fillna(0).idxmax()
+    arm = rows.loc[decided, "auc_gain"].abs().idxmax()
+    apart = smallest_difference(findings.validation, VALIDATION, "auc", group)
+    ours, theirs = (number(rows.loc[each, "auc"], apart) for each in (arm, group.baseline))
     return (
-        f"The mean score over training (auc) of {_briefly([labels[group.arms[arm]]], 'that arm')} "
-        f"is {number(rows.loc[arm, 'auc'])}, against {number(rows.loc[group.baseline, 'auc'])}: "
-        f"a difference of {' '.join(shown(rows.loc[arm], 'auc_gain'))}."
+        f"The mean score over training (auc) of {briefly([labels[group.arms[arm]]], 'that arm')} "
+        f"is {ours}, against {theirs}: "
+        f"a difference of {' '.join(shown(rows.loc[arm], 'auc_gain', apart))}."
     )
 
 
-def _in_groups(findings: Findings, sides: dict[str, str]) -> str:
-    """For each teacher (or other factor value), in how many groups it beat or lost."""
-    tally: dict[str, Counter[str]] = defaultdict(Counter)
+def _in_groups(findings: Findings, sides: Sides) -> str:
+    """For each teacher (or other factor value), in which groups it beat or lost."""
+    titles = shortened(group.name for group in findings.groups)
+    where = defaultdict(list)
     for arm, side in sides.items():
-        tally[findings.level(arm)][side] += 1
+        where[side, findings.level(arm)].append(titles[findings.group_of[arm].name])
+    totals = Counter(map(findings.level, findings.arms))
     standing = {findings.level(findings.group_of[arm].baseline or "") for arm in sides}
-    labels = shortened([*tally, *standing])
+    labels = shortened(totals)
     baseline = "its baseline"
     if len(standing) == 1:
-        baseline = _briefly([labels[min(standing)]], baseline)
+        baseline = briefly([labels[min(standing)]], baseline)
     alike = defaultdict(list)
     for side in _VERBS:
-        for level, counts in tally.items():
-            if counts[side]:
-                alike[side, counts[side], counts.total()].append(labels[level])
+        for value, total in totals.items():
+            if groups := where[side, value]:
+                share = f"{len(groups)} of {count(total, 'group')}"
+                if len(groups) < total or total == 1:
+                    share = briefly(groups, share)
+                alike[side, "both groups" if len(groups) == total == 2 else share].append(value)
     if not alike:
-        return f"Within each group, no arm differs significantly from {baseline}."
-    if len(alike) > 3 or not all(_briefly(levels, "") for levels in alike.values()):
+        return f"Within each group, no arm differs significantly from {baseline}"
+    subjects = [briefly([labels[value] for value in values], "") for values in alike.values()]
+    if len(alike) > 3 or not all(subjects):
         counts = Counter(sides.values())
         return (
             f"Of {len(sides)} arms, {counts['higher']} beat their group's baseline and "
-            f"{counts['lower']} scored lower."
+            f"{counts['lower']} scored lower"
         )
-    clauses = [
-        f"{names(levels)} {_VERBS[side]} {baseline} in "
-        + ("both groups" if groups == total == 2 else f"{groups} of {count(total, 'group')}")
-        for (side, groups, total), levels in alike.items()
-    ]
-    return "; ".join(clauses) + "."
+    return "; ".join(
+        f"{subject} {_VERBS[side]} {baseline} in {share}"
+        for subject, (side, share) in zip(subjects, alike, strict=True)
+    )
 
 
 def _across_groups(findings: Findings) -> str:
@@ -139,12 +157,61 @@ def _across_groups(findings: Findings) -> str:
     labels = shortened(map(findings.level, findings.arms))
     clauses: list[str] = []
     for side, verb in _VERBS.items():
-        if levels := [labels[findings.level(c.arms[0])] for c in pooled if pooled[c] == side]:
-            who = _briefly(levels, f"{len(levels)} of {len(pooled)}")
+        if values := [labels[findings.level(c.arms[0])] for c in pooled if pooled[c] == side]:
+            who = briefly(values, f"{len(values)} of {len(pooled)}")
             clauses.append(f"{who} {verb} {'it' if clauses else 'the baseline'}")
     if clauses:
         return f"Over all groups together, {listed(clauses)}."
     return "Over all groups together, there is no significant difference." if pooled else ""
+
+
+def _missing_runs(findings: Findings) -> Iterator[str]:
+    summary, labels = findings.summary, shortened(findings.arms)
+    total = count(int(summary[["seeds", "failed", "pending"]].to_numpy().sum()), "run")
+    lost = summary[(summary["seeds"] == 0) & (summary["pending"] == 0)]
+    if len(lost):
+        arms = [labels[arm] for arm in lost["arm"]]
+        yield f"every run of {briefly(arms, count(len(arms), 'arm'))} failed"
+    if (failed := summary["failed"].sum()) > lost["failed"].sum():
+        yield f"{'in all, ' * bool(len(lost))}{failed:,} of {total} failed"
+    if pending := summary["pending"].sum():
+        yield f"{pending:,} of {total} {'has' if pending == 1 else 'have'} not ended"
+
+
+def _probe_costs(findings: Findings) -> Iterator[str]:
+    """For the winners that probed much: how much, and whether they win with the probes counted."""
+    rows, labels = findings.summary.set_index("arm"), shortened(findings.arms)
+    ratios = (rows["probe_steps"] / rows["steps"]).fillna(0).to_dict()
+    leads: dict[bool, dict[str, float]] = {True: {}, False: {}}
+    for comparison, (side, _) in findings.verdicts["auc"].items():
+        winners = comparison.arms if side == "higher" else comparison.against
+        ratio = max(ratios[arm] for arm in winners)
+        if side in _VERBS and comparison.kind != "order" and ratio >= _COSTLY_PROBES:
+            holds = findings.at_equal_steps.verdicts[VALIDATION, "auc"][comparison].side == side
+            pooled = f"{findings.level(winners[0])} over all groups"
+            leads[holds][pooled if len(winners) > 1 else labels[winners[0]]] = ratio
+    for holds, costs in leads.items():
+        if costs:
+            most = f"{'up to ' * (len(costs) > 1)}{max(costs.values()):.1f}"
+            yield (
+                f"The probes of {names(list(costs))} took {most} times as many steps as training, "
+                f"and at equal total steps the lead {'holds' if holds else 'does not hold'}."
+            )
+
+
+def _groups_at_floor(findings: Findings) -> str:
+    """If the headline does not say it of the whole study."""
+    learned = findings.finished_runs.keys() - findings.at_floor
+    titles = shortened(group.name for group in findings.groups)
+    groups = [
+        titles[group.name]
+        for group in findings.groups
+        if findings.at_floor & group.arms.keys() and learned.isdisjoint(group.arms)
+    ]
+    if not (groups and learned):
+        return ""
+    where = briefly(groups, count(len(groups), "group"))
+    return f"In {where}, no arm scored clearly above a random student, so more seeds will not help."
 
 
 def _at_the_end(findings: Findings) -> str:
@@ -153,56 +220,10 @@ def _at_the_end(findings: Findings) -> str:
     labels = shortened(findings.arms)
     clauses = []
     for side, verb in _VERBS.items():
-        judged = (c for c in final if c.kind == "baseline" and final[c].side == side != auc[c].side)
+        judged = (c for c in findings.against_baselines if final[c].side == side != auc[c].side)
         if arms := [labels[comparison.arms[0]] for comparison in judged]:
-            clauses.append(f"{_briefly(arms, count(len(arms), 'further arm'))} {verb} the baseline")
+            clauses.append(f"{briefly(arms, count(len(arms), 'further arm'))} {verb} the baseline")
     return f"At the end of training, though, {listed(clauses)}." if clauses else ""
-
-
-def _outlook(findings: Findings) -> str:
-    """A sentence on how many seeds the undecided comparisons would need."""
-    verdicts, record = findings.verdicts["auc"], findings.study.record
-    needed = seeds_to_decide(findings.validation.by_seed["validation", "auc"], verdicts)
-    if not needed:
-        return ""
-    if record.batches:
-        if findings.summary["pending"].any():
-            return "More seeds are still to come."
-        return (
-            f"{count(len(needed), 'comparison')} stayed undecided at the limit of "
-            f"{count(len(record.seeds), 'seed')}, which does not mean that those arms are equal."
-        )
-    fewest = fewest_seeds(level_left(verdicts))
-    if findings.summary["seeds"].max() < fewest:
-        return (
-            f"There are too few seeds for {count(len(needed), 'comparison')}: even the clearest "
-            f"difference needs {fewest} seeds per arm to be significant."
-        )
-    labels = shortened(findings.arms)
-    near = sorted(
-        (arm for arm in needed if needed[arm] <= _MOST_SEEDS_ADVISED), key=needed.__getitem__
-    )
-    if not near:
-        return (
-            "The undecided differences are so small that a verdict would take over "
-            f"{_MOST_SEEDS_ADVISED} seeds per arm."
-        )
-    estimates = [f"about {_rounded(needed[a])} seeds for {names([labels[a]])}" for a in near[:3]]
-    if rest := len(needed) - len(estimates):
-        estimates.append(f"more for {count(rest, 'other arm')}")
-    return f"If the differences so far are typical, a verdict would take {listed(estimates)}."
-
-
-def _advice(findings: Findings) -> str:
-    if findings.study.record.batches or not _outlook(findings):
-        return ""
-    if set(findings.origins.values()) == {"imported"}:
-        return "Undecided does not mean equal."
-    return (
-        "Undecided does not mean equal. To add seeds until the arms are decided, repeat the "
-        "command with --max-seeds N, which corrects for the repeated tests. Raising --seeds by "
-        "hand until a verdict appears would make false verdicts more likely."
-    )
 
 
 def _not_compared(findings: Findings) -> Iterator[str]:
@@ -217,12 +238,3 @@ def _not_compared(findings: Findings) -> Iterator[str]:
             f"There is no verdict for {names(arms)}, because no baseline has the same settings: "
             f"{names([nearest])} also differs in {printable(what)}."
         )
-
-
-def _rounded(seeds: float) -> int:
-    return int(seeds if seeds <= 20 else 5 * math.ceil(seeds / 5))
-
-
-def _briefly(arms: Sequence[str], otherwise: str) -> str:
-    brief = len(arms) <= 4 and len(names(arms)) <= 60 and all(len(arm) <= 36 for arm in arms)
-    return names(arms) if brief else otherwise

@@ -7,10 +7,12 @@ import numpy as np
 
 from ecorl_ma.report.labels import shortened
 from ecorl_ma.results.records import ArmRecord
+from ecorl_ma.results.statistics import LARGEST_SCORE
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support.text import count, listed, names, printable
 
 ENOUGH_SEEDS = 10
+_HIGH_SUCCESS = 0.5
 Naming = Callable[[Iterable[str]], str]
 """Turns arms into a list of them for a sentence."""
 
@@ -22,7 +24,7 @@ def _yardstick(arm: ArmRecord) -> Hashable:
 
 def cautions(findings: Findings) -> list[str]:
     """The study's warnings, the most serious first."""
-    kinds = (_missing_runs, _origins, _evaluations, _baselines, _idle_teachers, _weak_statistics)
+    kinds = (_missing_runs, _origins, _evaluations, _baselines, _teachers, _weak_statistics)
     return [sentence for kind in kinds for sentence in kind(findings, _naming(findings))]
 
 
@@ -57,8 +59,8 @@ def _missing_runs(findings: Findings, named: Naming) -> Iterator[str]:
     if pending := summary["pending"].sum():
         yield (
             f"The study is in progress or was stopped, with {pending:,} of {total} not yet "
-            "finished. "
-            "Its numbers will change."
+            "finished. Its numbers will change. A verdict is given only if it also holds with "
+            "those runs counted as the worst."
         )
     if failed := summary["failed"].sum():
         yield (
@@ -120,7 +122,19 @@ def _baselines(findings: Findings, named: Naming) -> Iterator[str]:
             )
 
 
-def _idle_teachers(findings: Findings, named: Naming) -> Iterator[str]:
+def _teachers(findings: Findings, named: Naming) -> Iterator[str]:
+    if sheltered := [
+        arm
+        for arm, taught in findings.teaching.items()
+        if arm in findings.at_floor
+        and taught.success >= _HIGH_SUCCESS
+        and (taught.moved or findings.arms[arm].chooses_levels)
+    ]:
+        yield (
+            f"The students of {named(sheltered)} mostly succeeded in training, yet stayed at the "
+            "random student's score in validation. What they learned under the teacher does not "
+            "carry over: it must reach the task's own setting, and earlier."
+        )
     alike = defaultdict(list)
     for arm, taught in findings.teaching.items():
         for fault, runs in taught.faults.items():
@@ -134,7 +148,10 @@ def _weak_statistics(findings: Findings, named: Naming) -> Iterator[str]:
     arms, seeds = summary["arm"], summary["seeds"]
     finished = findings.runs[findings.runs["status"] == "finished"]
     if undefined := list(finished["arm"][~np.isfinite(finished["auc"])].unique()):
-        yield f"Some scores of {named(undefined)} are not finite numbers: check the task's scoring."
+        yield (
+            f"Some scores of {named(undefined)} are not finite numbers, or are beyond "
+            f"{LARGEST_SCORE:g}, so those runs count as failed: check the task's scoring."
+        )
     if (seeds == 1).any():
         yield f"There is no interval for {named(arms[seeds == 1])}: that needs at least two seeds."
     for measure in ("final", "auc"):

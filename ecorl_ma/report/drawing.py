@@ -67,7 +67,7 @@ def draw_step_axis(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(FuncFormatter(_steps))
 
 
-def draw_level(axes: Axes, score: float, label: str, below: bool = False) -> None:
+def draw_reference(axes: Axes, score: float, label: str, below: bool = False) -> None:
     """A thin line such as the floor, labelled above or below its right end."""
     axes.axhline(score, color=MUTED, lw=0.6, zorder=1)
     axes.annotate(

@@ -3,37 +3,45 @@
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from ecorl_ma.support.text import printable, wrapped
+from ecorl_ma.support.text import names, printable, wrapped
 
 SIZE = 7.5
 """Points: the size of names in figures."""
 LINE_INCHES = 1.25 * SIZE / 72
 _LONG = 32  # characters
-_WORD = re.compile(r"[^\s,:/]+[\s,:/]*|.", re.DOTALL)
+# A part of a name ends at " / ", at a colon, or before the next option: `hidden=64,64` is one.
+_PART = re.compile(r".*?(?: / |:|,(?=\w+=))|.+", re.DOTALL)
 
 
-def shortened(names: Iterable[str]) -> dict[str, str]:
-    """Each name's label. Long names that begin alike lose the words that they all share."""
+def shortened(whole: Iterable[str]) -> dict[str, str]:
+    """Each name's label. Long names lose the parts that all names with their first part share."""
     labels, alike = {}, defaultdict(list)
-    for name in dict.fromkeys(names):
+    for name in dict.fromkeys(whole):
         labels[name] = name
-        if len(name) > _LONG:
-            alike[_words(name)[0]].append(name)
+        if len(parts := _PART.findall(name)) > 1:
+            alike[parts[0]].append(name)
     for family in alike.values():
-        if len(family) > 1:
-            shared = set.intersection(*({_bare(word) for word in _words(n)} for n in family))
+        if len(family) > 1 and max(map(len, family)) > _LONG:
+            own = {name: set(map(_bare, _PART.findall(name))) for name in family}
+            shared = set.intersection(*own.values())
             short = {name: _without(name, shared, keep=1) for name in family}
-            if len(alike) == 1 and max(map(len, short.values())) > _LONG + 8:
+            too_long = max(map(len, short.values())) > _LONG + 8
+            if too_long and len(alike) == 1 and shared not in own.values():
                 short = {name: _without(name, shared, keep=0) for name in family}
             labels |= short
     uses = Counter(labels.values())
     return {name: label if uses[label] == 1 else name for name, label in labels.items()}
+
+
+def briefly(labels: Sequence[str], otherwise: str) -> str:
+    """The labels as a list for a sentence, or `otherwise` if that would be too long."""
+    return names(labels) if len(labels) <= 4 and len(names(labels)) <= 72 else otherwise
 
 
 @functools.lru_cache(maxsize=4096)
@@ -67,16 +75,12 @@ def _character_inches(character: str) -> float:
     return (points(f"|{character}|") - points("||")) * SIZE / 100 / 72
 
 
-def _words(name: str) -> list[str]:
-    return _WORD.findall(name)
-
-
-def _bare(word: str) -> str:
-    return word.rstrip(" ,:/")
+def _bare(part: str) -> str:
+    return part.rstrip(" ,:/")
 
 
 def _without(name: str, shared: set[str], keep: int) -> str:
-    """With one ellipsis for each run of `shared` words after the first `keep`."""
-    words = _words(name)
-    rest = groupby(words[keep:], lambda word: _bare(word) in shared)
-    return "".join([*words[:keep], *("…" if common else "".join(run) for common, run in rest)])
+    """With one ellipsis for each run of `shared` parts after the first `keep`."""
+    parts = _PART.findall(name)
+    rest = groupby(parts[keep:], lambda part: _bare(part) in shared)
+    return "".join([*parts[:keep], *("…" if common else "".join(run) for common, run in rest)])

@@ -54,11 +54,12 @@ def _runs(findings: Findings) -> Iterable[str]:
     )
     paired = "imported" not in findings.origins.values()
     yield f"Each arm has {span}{', and the arms share their random seeds' * paired}."
+    if pending := findings.summary["pending"].sum():
+        yield f"The study was stopped before its end, with {count(pending, 'run')} still to do."
     if failed := findings.summary["failed"].sum():
         yield (
             f"{count(failed, 'run')} failed. Failed runs are excluded from all scores, and a "
-            "verdict had to hold "
-            "both without them and with them ranked lowest."
+            "verdict had to hold both without them and with them ranked lowest."
         )
     late = f" from step {findings.first_step:,}" if findings.first_step else ""
     yield (
@@ -85,9 +86,13 @@ def _testing(findings: Findings) -> Iterable[str]:
         return
     kinds = {comparison.kind for comparison in findings.family}
     factor = findings.design.factor.replace("_", " ")
+    used = dict.fromkeys(group.arms[group.baseline] for group in findings.groups if group.baseline)
+    baseline = " or ".join(used) or findings.design.baseline
+    if used.keys() - {findings.design.baseline}:
+        baseline += f" (where every run of {findings.design.baseline} failed)"
     yield (
         f"Arms that differ only in {factor} were compared with the baseline, "
-        f"{findings.design.baseline}{', and with each other' if 'order' in kinds else ''}, by "
+        f"{baseline}{', and with each other' if 'order' in kinds else ''}, by "
         "two-sided Mann-Whitney tests (exact up to 60 runs). Gains are differences of "
         "interquartile means, with expanded percentile bootstrap intervals (Hesterberg, 2014)."
     )
@@ -104,10 +109,16 @@ def _testing(findings: Findings) -> Iterable[str]:
             "decided against the baseline, and p-values allow for the repeated analyses (Pocock, "
             "1977). Estimates are not adjusted for this stopping."
         )
-    yield (
-        "Holm's weighted step-down procedure holds the family-wise error rate at 5% over the "
-        f"{count(len(findings.family), 'comparison')}, for auc and for final separately."
+    scope = (
+        f"over the {count(len(findings.family), 'comparison')}, for auc and for final separately"
     )
+    if findings.summary["pending"].any():
+        yield (
+            f"P-values were adjusted by Holm's weighted step-down procedure {scope}. They do not "
+            "allow for the choice of when to stop the study."
+        )
+    else:
+        yield f"Holm's weighted step-down procedure holds the family-wise error rate at 5% {scope}."
 
 
 def _in_prose(spelling: str) -> str:

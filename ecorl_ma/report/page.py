@@ -8,9 +8,9 @@ from ecorl_ma.report.answer import answer, details
 from ecorl_ma.report.cautions import cautions, failures, notes
 from ecorl_ma.report.labels import shortened
 from ecorl_ma.report.panels import looks
+from ecorl_ma.report.score_tables import validation_table
 from ecorl_ma.report.sections import SECTIONS
 from ecorl_ma.report.setup import data_url
-from ecorl_ma.report.table import score_table
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support import text
 
@@ -33,7 +33,7 @@ def render_page(findings: Findings, svgs: Mapping[str, bytes]) -> str:
         summary=findings.summary,
         plugins=dict.fromkeys([*(a.task.name for a in arms), *(a.student.name for a in arms)]),
         answer=answer(findings),
-        table=score_table(findings, probes=True),
+        table=validation_table(findings, probes=True),
         details=details(findings),
         cautions=cautions(findings) + notes(findings),
         failures=failures(findings),

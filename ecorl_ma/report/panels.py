@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ecorl_ma.report.labels import SIZE, fitted, height, inches, shortened
-from ecorl_ma.report.table import marks
+from ecorl_ma.report.score_tables import marks
 from ecorl_ma.results.records import ArmRecord
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support.style import PaperFigure, arm_colors
@@ -67,7 +67,7 @@ def looks(findings: Findings) -> dict[str, Look]:
 def with_missing_runs(findings: Findings, labels: dict[str, str]) -> dict[str, str]:
     counted = {}
     for row in findings.summary.to_dict("records"):
-        missing = marks(row)
+        missing = marks(row, row["origin"])
         counted[row["arm"]] = labels[row["arm"]] + (f" ({missing})" if missing else "")
     return counted
 
@@ -78,7 +78,7 @@ def whole_groups(findings: Findings) -> list[Panel]:
     made = []
     for group in findings.groups:
         arms = sorted(group.arms, key=lambda arm: arm != group.baseline)
-        if shown := {arm: styles[arm] for arm in arms if len(findings.finished(arm, "auc"))}:
+        if shown := {arm: styles[arm] for arm in arms if arm in findings.finished_runs}:
             made.append(Panel(titles[group.name], shown))
     return made
 
@@ -104,15 +104,13 @@ def trained_panels(findings: Findings) -> list[Panel]:
     ]
 
 
-def levels(arms: list[ArmRecord]) -> dict[str, float]:
-    """The floor and the ceiling by their labels, each only if it is the same for all `arms`."""
-    arms = [arm for arm in arms if not arm.outside]
-    each = [{"random": arm.floor, arm.ceiling_label or "ceiling": arm.ceiling} for arm in arms]
-    return {
-        label: score
-        for label, score in (each[0] if each else {}).items()
-        if score is not None and all(other.get(label) == score for other in each)
-    }
+def references(arms: list[ArmRecord]) -> tuple[float | None, float | None]:
+    """The floor and the ceiling, each only if it is the same for all trained `arms`."""
+    floors = {arm.floor for arm in arms if not arm.outside}
+    ceilings = {arm.ceiling for arm in arms if not arm.outside}
+    return floors.pop() if len(floors) == 1 else None, ceilings.pop() if len(
+        ceilings
+    ) == 1 else None
 
 
 def plot_grid(

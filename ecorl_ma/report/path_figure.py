@@ -25,14 +25,12 @@ _PLOT_INCHES = 1.15
 def paths_figure(findings: Findings, width: float) -> Figure | None:
     """A plot for each arm whose teacher moved two knobs or more: settings against time."""
     steps, paths, knobs = findings.study.record.steps, {}, {}
-    for arm in findings.study.record.arms:
-        moved = findings.teaching[arm.name].moved if arm.name in findings.teaching else []
+    for name, runs in findings.finished_runs.items():
+        moved = findings.teaching[name].moved if name in findings.teaching else []
         if len(moved) >= 2:
-            by_settings = sorted((k for k in arm.knobs if k.name in moved), key=_setting_count)
-            runs = [r for r in findings.study.runs if r.arm is arm]
-            logs = [run.lessons() for run in runs if run.record.status == "finished"]
-            knobs[arm.name] = by_settings[:2]
-            paths[arm.name] = path_of(logs, by_settings[:2], steps)
+            its_knobs = (knob for knob in findings.arms[name].knobs if knob.name in moved)
+            knobs[name] = sorted(its_knobs, key=_setting_count)[:2]
+            paths[name] = path_of([run.lessons() for run in runs], knobs[name], steps)
     if not paths:
         return None
     every = pd.concat(paths.values())

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ecorl_ma.report.drawing import draw_curves, draw_level
+from ecorl_ma.report.drawing import draw_curves, draw_reference
 from ecorl_ma.report.labels import SIZE, fitted, height
-from ecorl_ma.report.panels import Look, Panel, levels, panels, plot_grid, whole_groups
+from ecorl_ma.report.panels import Look, Panel, panels, plot_grid, references, whole_groups
 from ecorl_ma.results.records import ArmRecord
 from ecorl_ma.results.summary import Findings, estimate
 from ecorl_ma.support.style import MUTED, PaperFigure
@@ -22,9 +22,9 @@ _CURVE_INCHES = 2.3
 _INTERVAL_BAR: dict = {"linewidth": 12, "alpha": 0.2, "solid_capstyle": "butt"}
 _MEAN_TICK: dict = {"markersize": 12, "markeredgewidth": 1.4, "zorder": 3}
 _SEED_DOT: dict = {"markersize": 3.2, "markeredgecolor": "white", "markeredgewidth": 0.3}
-_DISTANT_LEVEL: dict = {"ha": "right", "va": "top", "color": MUTED, "size": 7}
+_DISTANT_CEILING: dict = {"ha": "right", "va": "top", "color": MUTED, "size": 7}
 
-Row = tuple[Axes, str, str, Look, float]
+Place = tuple[Axes, str, str, Look, float]
 """Where one arm's marks for one measure go: the axes, the measure, the arm, its look and its y."""
 
 
@@ -40,23 +40,27 @@ def curves_figure(findings: Findings, width: float) -> Figure | None:
             colors={arm: look.color for arm, look in panel.looks.items()},
             lines={arm: look.line for arm, look in panel.looks.items()},
         )
-        _draw_levels(axes, arms, findings)
+        _draw_references(axes, arms, findings)
         axes.set_ylabel(fitted(arms[0].score_label, _CURVE_INCHES - 0.55), size=SIZE + 0.5)
     return figure
 
 
-def _draw_levels(axes: Axes, arms: list[ArmRecord], findings: Findings) -> None:
+def _draw_references(axes: Axes, arms: list[ArmRecord], findings: Findings) -> None:
     """The floor and the ceiling. A ceiling that would squash the curves is only named."""
     alike = [name for name, arm in findings.arms.items() if arm.score_label == arms[0].score_label]
     best = findings.curves.loc[findings.curves["arm"].isin(alike), "score"].max()
-    floor = arms[0].floor
-    for label, score in levels(arms).items():
-        if 0.1 * (score - floor) < best - floor < 0.5 * (score - floor):
-            text = fitted(f"{label} at {number(score)}", 2)
-            axes.text(1, 1, text, transform=axes.transAxes, **_DISTANT_LEVEL)
+    floor, ceiling = references(arms)
+    if floor is not None:
+        draw_reference(axes, floor, "random", below=True)
+    if ceiling is not None:
+        trained = next(arm for arm in arms if not arm.outside)
+        label, low = trained.ceiling_label or "ceiling", trained.floor
+        if 0.1 * (ceiling - low) < best - low < 0.5 * (ceiling - low):
+            text = fitted(f"{label} at {number(ceiling)}", 2)
+            axes.text(1, 1, text, transform=axes.transAxes, **_DISTANT_CEILING)
             axes.update_datalim([(0, best)])
         else:
-            draw_level(axes, score, label, below=label == "random")
+            draw_reference(axes, ceiling, label)
     axes.margins(y=0.1)
 
 
@@ -81,8 +85,9 @@ def seeds_figure(findings: Findings, width: float) -> Figure | None:
     for axes, arms in arms_on.items():
         axes.set_xlim(axes.get_xlim())  # the seeds set the scale, not a distant floor
         axes.xaxis.set_major_locator(MaxNLocator(3 if width < 5 else 6, steps=[1, 2, 5, 10]))
-        for score in levels(arms).values():
-            _draw_upright(axes, score)
+        for score in references(arms):
+            if score is not None:
+                _draw_upright(axes, score)
     return figure
 
 
@@ -109,7 +114,7 @@ def chances_figure(findings: Findings, width: float) -> Figure | None:
     return figure
 
 
-def _named_rows(blocks: dict[str, list[Panel]], width: float) -> tuple[Figure, list[Row]]:
+def _named_rows(blocks: dict[str, list[Panel]], width: float) -> tuple[Figure, list[Place]]:
     """For each axis label a pair of axes, one for each measure, with a named row for each arm."""
     figure = PaperFigure()
     stacked = [list(_stack(groups, width)) for groups in blocks.values()]
@@ -117,7 +122,7 @@ def _named_rows(blocks: dict[str, list[Panel]], width: float) -> tuple[Figure, l
     captions = [fitted(label, 0.27 * width) for label in blocks]
     figure.set_size_inches(width, 0.2 + sum(heights) + sum(0.35 + height(c) for c in captions))
     grid = figure.subplots(len(blocks), 2, squeeze=False, sharex="row", height_ratios=heights)
-    rows: list[Row] = []
+    rows: list[Place] = []
     for pair, caption, lines in zip(grid, captions, stacked, strict=True):
         for axes in pair:
             axes.set(ylim=(lines[-1][-1], 0), yticks=[])

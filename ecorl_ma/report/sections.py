@@ -3,6 +3,7 @@
 An entry with a `draw` function is also written to figures/ and served by `Results.figure`.
 """
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -12,12 +13,13 @@ from pydantic import Field
 
 from ecorl_ma.report.level_figures import costs_figure, gallery_figure, levels_figure, suites_figure
 from ecorl_ma.report.methods import methods
+from ecorl_ma.report.panels import panels
 from ecorl_ma.report.path_figure import paths_figure
 from ecorl_ma.report.score_figures import chances_figure, curves_figure, seeds_figure
+from ecorl_ma.report.score_tables import suite_table, transfer_table
 from ecorl_ma.report.setup import clips, setup
-from ecorl_ma.report.table import suite_table
+from ecorl_ma.report.sweep_figure import sweeps_figure
 from ecorl_ma.report.training_figures import teaching_figure, visits_figure
-from ecorl_ma.report.transfer import sweeps_figure, transfer_table
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.options import check_value
@@ -34,6 +36,8 @@ class Section:
     """Draws the figure at a width in inches."""
     content: Callable[[Findings], Any] | None = None
     """Returns what the template `templates/<name>.html` shows, where it is called `content`."""
+    file: str = ""
+    """For a `content` that is a `Table`, the file that has its numbers."""
 
 
 SECTIONS = {
@@ -64,13 +68,13 @@ SECTIONS = {
         "and in its teacher's probes. Each point is at the mean total of the arm's runs.",
         draw=costs_figure,
     ),
-    "suite_scores": Section("Suites", content=suite_table),
+    "suite_scores": Section("Suites", content=suite_table, file="suite_summary.csv"),
     "suites": Section(
         "Curves on the suites",
         "The interquartile mean over seeds, with a 95% bootstrap band at each step.",
         draw=suites_figure,
     ),
-    "transfer": Section("Transfer", content=transfer_table),
+    "transfer": Section("Transfer", content=transfer_table, file="transfer.csv"),
     "sweeps": Section(
         "Score over the knobs",
         "The interquartile mean over seeds of the final students' scores, on the validation levels "
@@ -131,12 +135,17 @@ def draw_figure(findings: Findings, name: str, width: float = COLUMN_WIDTH) -> F
     return draw(findings, width) if draw else None
 
 
-def named_figure(findings: Findings, name: str, width: float) -> Figure:
+def named_figure(findings: Findings, name: str, width: float, panel: int | None) -> Figure:
     """The figure that a user asked for, or an error that says why there is none."""
     names = [name for name, section in SECTIONS.items() if section.draw]
     if name not in names:
         raise unknown("figure", name, names)
     width = check_value("width", width, Annotated[float, Field(ge=2.5, le=20)])
+    if panel is not None:
+        every = panels(findings)
+        panel = check_value("panel", panel, Annotated[int, Field(ge=0, lt=len(every))])
+        findings = copy.copy(findings)  # figures draw only the arms in `finished_runs`
+        findings.finished_runs = {arm: findings.finished_runs[arm] for arm in every[panel].looks}
     if (figure := draw_figure(findings, name, width)) is None:
         raise InputError(f"the figure {name!r} has nothing to show for {findings.directory}")
     return figure

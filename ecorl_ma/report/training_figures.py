@@ -1,7 +1,5 @@
 """The figures of what happened in training: teachers' settings, placements and visits."""
 
-from collections import defaultdict
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -47,13 +45,13 @@ def teaching_figure(findings: Findings, width: float) -> Figure | None:
 
 def visits_figure(findings: Findings, width: float) -> Figure | None:
     """A row of four heat maps for each arm, on one colour scale."""
-    by_arm = defaultdict(list)
-    for run in findings.study.runs:
-        if run.record.status == "finished" and (visits := run.visits()) is not None:
-            by_arm[run.arm.name].append(visits)
-    if not by_arm:
+    maps = {
+        arm: relative_visits(visits)
+        for arm, runs in findings.finished_runs.items()
+        if (visits := [each for run in runs if (each := run.visits()) is not None])
+    }
+    if not maps:
         return None
-    maps = {arm: relative_visits(visits) for arm, visits in by_arm.items()}
     places = np.concatenate([quarters[quarters >= 0] for quarters in maps.values()])
     # A corner that one student is stuck in must not darken every other map.
     norm = Normalize(0, max(2, np.quantile(places, 0.98)))

@@ -12,15 +12,19 @@ from ecorl_ma.support.files import write_atomically
 from ecorl_ma.support.style import figure_bytes, save_figure
 from ecorl_ma.support.text import kept_as_text
 
+_ALWAYS = ("curves", "summary", "runs", "comparisons")
+_WITH_ROWS = ("suites", "suite_summary", "transfer", "transfer_scores")
+
 
 def write_report(directory: str | os.PathLike[str]) -> Findings:
     """Write the tables, figures/ and report.html from the runs so far."""
     findings = read_findings(directory)
-    tables = ["curves", "summary", "runs", "comparisons"]
-    tables += ["suites", "suite_summary"] if findings.study.record.suites else []
-    tables += ["transfer", "transfer_scores"] if findings.evaluations else []
-    for name in tables:
-        write_atomically(findings.directory / f"{name}.csv", csv_text(getattr(findings, name)))
+    for name in (*_ALWAYS, *_WITH_ROWS):
+        table, path = getattr(findings, name), findings.directory / f"{name}.csv"
+        if len(table) or name in _ALWAYS:
+            write_atomically(path, csv_text(table))
+        else:
+            path.unlink(missing_ok=True)  # an earlier report may have had it
     page = render_page(findings, _write_figures(findings))
     write_atomically(findings.directory / "report.html", page)
     return findings

@@ -90,6 +90,8 @@ class ArmRecord(BaseModel):
     """Whether the teacher chooses each episode's level."""
     knobs: list[Knob]
     score_label: str
+    scores_success: bool = False
+    """Whether the score is known to be a share of levels solved."""
     floor: float
     """The random student's validation score."""
     ceiling: float | None

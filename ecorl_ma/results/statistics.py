@@ -72,6 +72,16 @@ def auc_score(steps: ArrayLike, scores: ArrayLike) -> float:
     return float(np.trapezoid(scores, steps) / length if length else scores[-1])
 
 
+def above_floor(scores: np.ndarray, floor: float, top: float | None) -> bool:
+    """Whether runs are clearly above `floor`, the random student's score.
+
+    Their mean, in which one run that learned still shows, must be a twentieth of the way to `top`.
+    A score with no known top has no scale but its noise, so there half a standard error will do.
+    """
+    margin = (top - floor) / 20 if top is not None else np.std(scores) / math.sqrt(len(scores)) / 2
+    return bool(np.mean(scores) - floor > max(margin, TIE))
+
+
 def interquartile_mean(values: ArrayLike, axis: int = 0) -> Any:
     """The mean without the lowest and the highest quarter of the values (IQM).
 

@@ -15,7 +15,7 @@ from ecorl_ma.core.suites import VALIDATION
 from ecorl_ma.results.evaluations import Evaluation, evaluation_scores, read_evaluations
 from ecorl_ma.results.groups import Design
 from ecorl_ma.results.scores import Judgement, judge_scores
-from ecorl_ma.results.statistics import LARGEST_SCORE, Estimate, auc_score, final_score
+from ecorl_ma.results.statistics import LARGEST_SCORE, Estimate, above_floor, auc_score, final_score
 from ecorl_ma.results.stored import StoredRun, StoredStudy, read_study
 from ecorl_ma.results.teaching import Teaching, read_teaching, trained_within
 from ecorl_ma.results.verdicts import Comparison, Verdict, analyses, comparisons, open_arms
@@ -84,7 +84,10 @@ class Findings:
         for arm, seed, score in self.runs[["arm", "seed", "auc"]].itertuples(index=False):
             auc[arm][self._places[arm][seed]] = score
         looks = analyses(auc, self.family, self.study.record.batches)
-        return [set(self.arms), *map(open_arms, looks)][:-1]
+        alive = (
+            {c: v for c, v in look.items() if c.arms[0] in self.finished_runs} for look in looks
+        )
+        return [set(self.arms), *map(open_arms, alive)][:-1]
 
     @functools.cached_property
     def _places(self) -> dict[str, dict[int, int]]:
@@ -177,6 +180,17 @@ class Findings:
     def finished(self, arm: str, measure: str) -> np.ndarray:
         """The validation scores of an arm's finished runs, in the order of the seeds."""
         return self.validation.finished(VALIDATION, measure, arm)
+
+    @functools.cached_property
+    def at_floor(self) -> set[str]:
+        """The trained arms that are not clearly above the random student, on either measure."""
+        found = set()
+        for name, arm in self.arms.items():
+            top = 1 if arm.ceiling is None and arm.scores_success else arm.ceiling
+            scores = [each for measure in MEASURES if len(each := self.finished(name, measure))]
+            if scores and not (arm.outside or any(above_floor(s, arm.floor, top) for s in scores)):
+                found.add(name)
+        return found
 
     def level(self, arm: str) -> str:
         return self.group_of[arm].arms[arm]

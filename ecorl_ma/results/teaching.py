@@ -29,6 +29,8 @@ class Teaching:
     """The knobs that ever left the task's setting."""
     spawns: pd.DataFrame
     """The `mean` and `farthest` distance of placements; NaN in a span that has none."""
+    success: float
+    """Solves per episode in the second half of training; in a life, per validation's step limit."""
     faults: Counter[str]
     """Ways in which the teacher had no effect, and in how many runs."""
 
@@ -73,12 +75,15 @@ def _digest(arm: ArmRecord, logs: list[pd.DataFrame], budget: int) -> Teaching:
     placed = lessons["spawns"].groupby(start).sum().where(lambda total: total > 0)
     distance = (lessons["spawns"] * lessons["spawn_mean"]).groupby(start).sum()
     farthest = lessons["spawn_max"].groupby(start).max().where(placed.notna())
+    late = lessons[lessons["step"] + lessons["steps"] > budget / 2].sum(numeric_only=True)
+    tries = late["episodes"] if arm.episodic else late["steps"] / arm.validation.steps
     return Teaching(
         runs=len(logs),
         knobs=knobs,
         choices=choices,
         moved=_moved(arm, lessons),
         spawns=pd.DataFrame({"mean": distance / placed, "farthest": farthest}),
+        success=late["solves"] / max(1, tries),
         faults=Counter(filter(None, (_fault(arm, log) for log in logs))),
     )
 

@@ -59,7 +59,8 @@ def comparisons(groups: Sequence[Group]) -> list[Comparison]:
     family, by_level = [], defaultdict(list)
     pairs: list[tuple[str, str]] = []
     for group in groups:
-        others = [arm for arm in group.compared if arm != group.baseline]
+        # With the lost arms, or an arm would gain across groups by crashing in its worst one.
+        others = [arm for arm in group.arms if arm != group.baseline]
         if group.baseline is not None:
             for arm in others:
                 family.append(Comparison((arm,), (group.baseline,)))

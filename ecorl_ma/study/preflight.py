@@ -105,6 +105,7 @@ def _arm_record(
         chooses_levels=hasattr(teacher, "next_level"),
         knobs=list(task.knobs.values()),
         score_label=task.score_label,
+        scores_success=task.scores_success,
         floor=references[key][0],
         ceiling=references[key][1],
         ceiling_label=task.planner_label,

@@ -82,26 +82,30 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
-def number(value: float | None) -> str:
-    """Format a score to two decimals, or more if it would otherwise read as zero.
+def number(value: float | None, apart: float = math.inf) -> str:
+    """Format a score to two decimals, or to more where it would otherwise read as zero.
 
     Args:
         value: The score. None and NaN give "-".
+        apart: The smallest difference from another score that its digits must show.
     """
     if value is None or math.isnan(value):
         return MISSING
-    if 1e-9 < abs(value) < 0.005:  # anything smaller is the rounding of a difference
+    needed = math.ceil(-math.log10(apart) - 1e-9) if apart < math.inf else -math.inf
+    decimals = max(needed, 0 if abs(value) >= 1000 else 2)
+    if 1e-9 < abs(value) < 0.5 * 10**-decimals:  # anything smaller is the rounding of a difference
         return f"{value:.1g}"
-    return f"{value:z.0f}" if abs(value) >= 1000 else f"{value:z.2f}"
+    return f"{value:.6g}" if abs(value) >= 1e15 else f"{value:z.{decimals}f}"
 
 
-def shown(row: Any, column: str) -> tuple[str, str]:
+def shown(row: Any, column: str, apart: float = math.inf) -> tuple[str, str]:
     """Format a summary's value and its interval, as in ("0.15", "[0.12, 0.17]").
 
     Args:
         row: A row of `Results.summary`.
         column: The value's column, such as "auc". The interval is empty if there is none.
+        apart: The smallest difference that the digits must show.
     """
     found = [row[column + end] for end in ("", "_low", "_high")]
-    value, low, high = (number(round(x, 2) if "beats" in column else x) for x in found)
+    value, low, high = (number(round(x, 2) if "beats" in column else x, apart) for x in found)
     return value, "" if low == MISSING else f"[{low}, {high}]"

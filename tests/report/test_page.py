@@ -18,7 +18,7 @@ from synthetic import Arm, write_study
 from ecorl_ma import load
 from ecorl_ma.core.knobs import Knob
 from ecorl_ma.report.drawing import draw_curves
-from ecorl_ma.report.panels import levels, panels
+from ecorl_ma.report.panels import panels, references
 from ecorl_ma.report.training_figures import relative_visits
 from ecorl_ma.report.write import write_report
 from ecorl_ma.results.stored import read_study
@@ -42,7 +42,7 @@ FOOD = {
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    ramp = {"set_spawn_distance": np.arange(10) // 2 + 2}
+    ramp = {"set_spawn_distance": np.arange(10) // 2 + 2, "probe_steps": 1234}
     arms = [
         Arm("none", [0.1, 0.2, 0.3], pictures=True),
         Arm(ODD_NAME, [0.6, 0.7, 0.9], "linear", ramp, pictures=True),
@@ -157,7 +157,7 @@ def test_many_arms_have_a_colour_each_and_the_baseline_in_every_panel(study):
 
 def test_a_sweep_over_tasks_shows_only_the_levels_that_all_have(study):
     findings = read_findings(study(*(Arm(f"a{i}", [0.5], record={"floor": i}) for i in range(3))))
-    assert levels(findings.study.record.arms) == {"ceiling": 1}
+    assert references(findings.study.record.arms) == (None, 1)
 
 
 def test_a_report_with_fewer_figures_removes_the_old_ones_but_not_the_user_s(report, tmp_path):
@@ -186,3 +186,11 @@ def test_visits_are_relative_to_an_even_spread_over_the_floor():
         np.array([[[-1, 3, 2, 0]], [[-1, 0, 0, 0]]]),
     ]
     assert relative_visits(runs).tolist() == [[[-1, 2, 1, 0]], [[-1, 0, 0, 0]]]
+
+
+def test_a_report_removes_the_tables_that_no_longer_have_rows(study, no_page):
+    directory = study(Arm("a", [0.5]))
+    (directory / "transfer.csv").write_text("evaluation,arm\ndropped,a\n")
+    write_report(directory)
+    tables = {path.stem for path in directory.glob("*.csv")}
+    assert tables == {"curves", "summary", "runs", "comparisons"}

@@ -51,25 +51,47 @@ def test_the_latex_table_is_booktabs_with_names_escaped(results):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
-def test_the_latex_compiles_and_fits_two_columns(results, tmp_path):
-    tables = results.table("latex", "auc") + results.table("latex")
+def test_the_latex_compiles_and_fits_the_pages_of_two_columns(results, study, tmp_path):
+    names = ["ε=0.1, λ ≥ 2", "é ą 先 🙂", *(f"linear:every={n}000,start=3" for n in range(28))]
+    many = load(study(*(Arm(name, [-n, 1 - n]) for n, name in enumerate(names)), steps=500))
+    tables = "".join(each.table("latex", m) for each in (results, many) for m in ("auc", None))
+    assert r"$\varepsilon$" in tables and tables.count("every=") == 2 * 28
     (tmp_path / "paper.tex").write_text(
         r"\documentclass[twocolumn]{article}\usepackage{booktabs}\setlength{\textwidth}{6.75in}"
-        rf"\begin{{document}}{tables}\end{{document}}"
+        rf"\begin{{document}}{tables}\end{{document}}",
+        encoding="utf-8",
     )
     command = ["pdflatex", "-halt-on-error", "-draftmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "Overfull" not in done.stdout
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert b"Overfull" not in done.stdout and b"too large" not in done.stdout
 
 
 def test_long_names_keep_the_parts_that_differ():
     names = [LONG.format(smoothing, rate) for smoothing in (0.9, 0.95) for rate in (1, 2)]
     assert list(shortened(["none", *names]).values()) == [
         "none",
-        *(f"teachers/…smoothing={s},…rate={rate}" for s in (0.9, 0.95) for rate in (1, 2)),
+        *(f"…smoothing={s},…rate={rate}" for s in (0.9, 0.95) for rate in (1, 2)),
     ]
     reordered = ["x" * 40 + ":a=1,b=2", "x" * 40 + ":b=2,a=1"]
     assert list(shortened(reordered).values()) == reordered
+
+
+def test_a_shortened_name_keeps_whole_options_and_all_that_tells_it_apart():
+    crossed = [
+        f"tool-making:dynamics={d} / {s}" for d in (0.01, 0.1) for s in ("double-dqn", "ppo")
+    ]
+    assert list(shortened(crossed).values()) == crossed
+    sizes = ["64", "64,64", "64,128"]
+    labels = shortened(f"double-dqn:learning_rate=0.001,hidden={size}" for size in sizes)
+    assert list(labels.values()) == [f"double-dqn:…hidden={size}" for size in sizes]
+
+
+def test_one_panel_of_a_large_figure_fits_a_page(study):
+    arms = [arm_of(t, f"task {n}", [n, n + 0.5]) for n in range(10) for t in ("none", "auto")]
+    figure = load(study(*arms, steps=500)).figure("curves", panel=7)
+    [axes] = figure.axes
+    assert figure.get_figheight() < 3 and axes.get_legend().get_title().get_text() == "task 7"
+    assert list(axes.lines[0].get_ydata()) == [7.25, 7.25]
 
 
 @pytest.mark.parametrize("name", ["curves", "seeds", "chances", "teaching"])
@@ -99,6 +121,7 @@ def test_a_figure_saved_by_the_user_has_no_type_3_fonts(results):
         (lambda r: r.figure("curve"), "the nearest is 'curves'"),
         (lambda r: r.figure("visits"), "has nothing to show"),
         (lambda r: r.figure("curves", width=0), "width=0"),
+        (lambda r: r.figure("curves", panel=1), "panel=1"),
         (lambda r: r.table("tex"), "the nearest is 'latex'"),
         (lambda r: r.table(measure="AUC"), "the nearest is 'auc'"),
     ],

@@ -62,7 +62,7 @@ def said(directory):
             '(auc) of "b" is 0.92',
         ),
         ([["oops"] * 5, HIGH], "No arm can be compared", "finished runs of two arms"),
-        ([["oops"] * 5, LOW, HIGH], '"c" beat "b".', "0.70, against 0.20"),
+        ([["oops"] * 5, LOW, HIGH], '"c" beat "b"; every run of "a" failed.', "0.70, against 0.20"),
         ([[None], [None]], "No run has finished yet.", "again"),
         ([["oops"], ["oops"]], "Every run failed.", "errors"),
         ([LOW], '"a" ends at a score of 0.20.', "nothing is compared"),
@@ -75,11 +75,11 @@ def test_the_answer_is_two_sentences_and_comes_first(study, scores, first, secon
     assert said(directory).startswith(" ".join(sentences))
 
 
-def test_the_answer_for_groups_counts_them_and_pools_them(study):
+def test_the_answer_for_groups_names_them_and_pools_them(study):
     scores = {"t1": [LOW, HIGH, HIGH], "t2": [LOW, HIGH, LOW]}
     arms = [arm_of(t, task, s) for task in scores for t, s in zip("abc", scores[task], strict=True)]
     assert answer(read_findings(study(*arms))) == (
-        '"b" beat "a" in both groups; "c" beat "a" in 1 of 2 groups.',
+        '"b" beat "a" in both groups; "c" beat "a" in "t1".',
         'Over all groups together, "b" beat the baseline.',
     )
 
@@ -166,3 +166,23 @@ def test_labels_break_between_options_and_keep_their_ends():
 
 def test_small_scores_do_not_read_as_zero():
     assert [number(x) for x in (0.002, -0.0, 0.456, 1234.4)] == ["0.002", "0.00", "0.46", "1234"]
+
+
+def test_the_headline_keeps_the_words_that_tell_arms_apart(study):
+    with_it, without = (f"PPO with curriculum and {no}reward shaping" for no in ("", "no "))
+    arms = [Arm("PPO", HIGH, "a"), Arm(with_it, TOP, with_it), Arm(without, LOW, without)]
+    assert answer(read_findings(study(*arms)))[0] == (
+        f'"{with_it}" beat "PPO"; "{without}" scored lower.'
+    )
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_a_report_is_printed_to_a_file_that_is_not_utf_8(
+    study, ecorl, monkeypatch, no_page, encoding
+):
+    directory = study(Arm("ε ≥ 1", LOW), Arm("b", HIGH), Arm("c", HIGH))
+    monkeypatch.setattr("sys.stdout", file := io.TextIOWrapper(io.BytesIO(), encoding))
+    assert ecorl("report", directory).code == 0
+    file.seek(0)
+    text = file.read()
+    assert r'beat "\u03b5 \u2265 1"' in text and "-" * 40 in text

@@ -1,5 +1,6 @@
 import itertools
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -112,3 +113,12 @@ def test_the_mean_improvement_weighs_groups_alike_and_resamples_within_them():
     # One pair in two, and every pair. Pooling the groups would give another share.
     ours, theirs = [[100, 400], [2, 3, 4]], [[200, 300], [-1, 0, 1]]
     assert mean_improvement(ours, theirs) == (0.75, 0.5, 1)
+
+
+def test_the_chance_across_groups_of_many_seeds_needs_little_memory():
+    scores = np.random.default_rng(0).normal(size=(2, 2, 30))
+    tracemalloc.start()
+    mean_improvement(*scores)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8 * 10_000 * 30 * 30 / 2  # half of a float for each pair in each resample

@@ -1,4 +1,4 @@
-"""What `ecorl evaluate` found: the table of transfer, and heat maps of score over knobs."""
+"""The figure of the sweeps of `ecorl evaluate`: heat maps of score over knobs."""
 
 import math
 
@@ -10,50 +10,20 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.image import AxesImage
 
 from ecorl_ma.report.labels import SIZE, fitted, height, shortened
-from ecorl_ma.report.table import Table, condition_blocks
 from ecorl_ma.results.evaluations import Evaluation
 from ecorl_ma.results.statistics import interquartile_mean
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support.style import PaperFigure
-from ecorl_ma.support.text import count, printable
+from ecorl_ma.support.text import printable
 
 _MOST_TICKS = 6
 _MAP_INCHES = 1.45
 _ROW_INCHES = 0.24
 
 
-def transfer_table(findings: Findings) -> Table | None:
-    """A row for each arm, evaluation by evaluation and group by group; None if there is none."""
-    if not findings.evaluations:
-        return None
-    blocks = condition_blocks(findings, findings.transfer, "evaluation", ["score"], seeds=True)
-    sentences = [
-        "Scores of the final students, as interquartile means over seeds with 95% intervals.",
-        "Over all evaluations together, the chance of any false verdict is at most 5%.",
-    ]
-    undecided = findings.transfer[findings.transfer["score_verdict"] == "undecided"]
-    if (undecided["score_gain_low"] * undecided["score_gain_high"] > 0).any():
-        sentences.append("With too few seeds, even a large gain stays undecided.")
-    for evaluation in findings.evaluations:
-        if said := _protocol(evaluation):
-            sentences.append(f"{printable(evaluation.name)}: {said}.")
-    header = [findings.design.factor.replace("_", " "), "seeds", "score", "score gain"]
-    return Table(header, blocks, " ".join(sentences))
-
-
-def _protocol(evaluation: Evaluation) -> str:
-    record, said = evaluation.record, []
-    if record.sweep:
-        said.append(f"the mean over {count(math.prod(map(len, record.sweep.values())), 'shaping')}")
-    if record.task:
-        steps, epsilon = int(record.validation["steps"]), record.validation["epsilon"]
-        said.append(f"up to {count(steps, 'step')} a level, with epsilon = {epsilon:g}")
-    return ", ".join(said)
-
-
 def sweeps_figure(findings: Findings, width: float) -> Figure | None:
     """For one knob, a map with a row for each arm. For two, a map for each arm."""
-    sweeps = {e.name: (e, grids) for e in findings.evaluations if (grids := _grids(e))}
+    sweeps = {e.name: (e, grids) for e in findings.evaluations if (grids := _grids(e, findings))}
     if not sweeps:
         return None
     labels = shortened(findings.arms)
@@ -77,12 +47,12 @@ def sweeps_figure(findings: Findings, width: float) -> Figure | None:
     return figure
 
 
-def _grids(evaluation: Evaluation) -> dict[str, np.ndarray]:
+def _grids(evaluation: Evaluation, findings: Findings) -> dict[str, np.ndarray]:
     """For each arm that has scores in a sweep, their interquartile mean at each shaping."""
     shape = [len(values) for values in evaluation.record.sweep.values()]
     scores: dict[str, list[list[float]]] = {}
     for (arm, _), ended in evaluation.ended.items():
-        if shape and ended.status == "finished":
+        if shape and ended.status == "finished" and arm in findings.finished_runs:
             scores.setdefault(arm, []).append(ended.scores)
     return {arm: interquartile_mean(rows).reshape(shape) for arm, rows in scores.items()}
 
