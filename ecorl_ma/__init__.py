@@ -19,6 +19,7 @@ from ecorl_ma.support.exports import imported_on_use
 
 if TYPE_CHECKING:
     from ecorl_ma.adapters.attach import attach_policy
+    from ecorl_ma.adapters.game_env import env, parallel_env
     from ecorl_ma.adapters.sb3.callback import ValidationCallback
     from ecorl_ma.adapters.sb3.teacher_training import save_teacher
     from ecorl_ma.adapters.sb3.vec_view import sb3_vec_env
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from ecorl_ma.apps.importing.study import import_curves
     from ecorl_ma.apps.results import Results, load
     from ecorl_ma.conformance import check_student, check_task, check_teacher
-    from ecorl_ma.training.game import env, parallel_env
     from ecorl_ma.training.run import Run
     from ecorl_ma.worlds.gym import GymTask
     from ecorl_ma.worlds.parallel import ParallelTask
@@ -91,10 +91,10 @@ _LAZY = {
     "check_task": "conformance",
     "check_teacher": "conformance",
     "compare": "apps.compare",
-    "env": "training.game",
+    "env": "adapters.game_env",
     "import_curves": "apps.importing.study",
     "load": "apps.results",
-    "parallel_env": "training.game",
+    "parallel_env": "adapters.game_env",
     "save_teacher": "adapters.sb3.teacher_training",
     "sb3_vec_env": "adapters.sb3.vec_view",
     "vector_env": "adapters.vector_view",

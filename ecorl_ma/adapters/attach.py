@@ -108,8 +108,7 @@ def _views_in(env: Any) -> _Views:
     is_vec_env = _is_sb3(inner, "vec_env", "VecEnv")
     if isinstance(curriculum := getattr(inner, "curriculum", None), Curriculum):
         shown = getattr(env, "single_observation_space", env.observation_space)
-        attach = functools.partial(setattr, curriculum, "make_policy")
-        return _Views(attach, curriculum.task.observation_space, shown, [curriculum])
+        return _Views(curriculum.attach, curriculum.task.observation_space, shown, [curriculum])
     if isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
         call, shown = inner.call, env.single_observation_space
     elif is_vec_env and inner.has_attr("attach"):

@@ -5,9 +5,9 @@ from typing import Any
 import gymnasium
 
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
+from ecorl_ma.training.budget import Budget
 from ecorl_ma.training.curriculum import Curriculum
-from ecorl_ma.training.game import ShapingEnv, two_agent_game
-from ecorl_ma.training.games import Games
+from ecorl_ma.training.game import METADATA, make_game
 from ecorl_ma.training.plugins import resolve
 from ecorl_ma.training.view import StudentView
 
@@ -32,14 +32,12 @@ def student_env(
         flat: Flatten each observation into one vector.
         **options: The arguments of `parallel_env`, and the task's options.
     """
-    budget = check_value("steps", steps, Count | None)
-    curriculum = Curriculum(
-        Games(two_agent_game(task, **options)), resolve("teacher", teacher), budget
-    )
+    budget = Budget(check_value("steps", steps, Count | None))
+    curriculum = Curriculum(make_game(task, **options), resolve("teacher", teacher), budget)
     return FlatView(curriculum) if check_value("flat", flat, bool) else StudentView(curriculum)
 
 
-student_env.metadata = ShapingEnv.metadata  # type: ignore[attr-defined]  # read by gymnasium.make
+student_env.metadata = METADATA  # type: ignore[attr-defined]  # read by gymnasium.make
 
 
 class FlatView(StudentView):

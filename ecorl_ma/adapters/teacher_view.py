@@ -16,7 +16,7 @@ from ecorl_ma.support.errors import EcorlError, InputError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED, split_seed
-from ecorl_ma.training.game import ShapingEnv, two_agent_game
+from ecorl_ma.training.game import METADATA, Game, make_game
 from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.probes import Probes
 from ecorl_ma.training.run import Run
@@ -57,7 +57,7 @@ def teacher_env(
     if not tasks:
         raise InputError("the teacher view needs at least one task")
     return TeacherView(
-        [two_agent_game(each, **options) for each in tasks],
+        [make_game(each, **options) for each in tasks],
         resolve("student", student),
         budget=check_value("steps", steps, Count),
         lessons=check_value("lessons", lessons, Count),
@@ -73,7 +73,7 @@ class TeacherView(gymnasium.Env):
 
     def __init__(
         self,
-        games: Sequence[ShapingEnv],
+        games: Sequence[Game],
         student: Plugin,
         *,
         budget: int,
@@ -97,7 +97,7 @@ class TeacherView(gymnasium.Env):
         self.decision_steps = lessons * games[0].lesson_steps
         self.observation_space = teacher_seat.observation_space()
         self.action_space = teacher_seat.action_space(actions, counts.pop())
-        self.metadata = dict(games[0].metadata)
+        self.metadata = dict(METADATA)
         self.render_mode = games[0].render_mode
         self._games, self._student = games, student
         self._objective, self._score_tasks = objective, score_tasks
@@ -130,7 +130,7 @@ class TeacherView(gymnasium.Env):
         shaping = self._seat.act(action)
         if not run.step:  # start again, so that the first layout is shaped too
             run = self._start(run.seed, shaping)
-        run.teacher.shaping = shaping
+        run.teacher.choose(shaping)
         run.train(self.decision_steps)
         observation, info = self._assess(run)
         reward = self._score - before if self._objective == "gain" else self._score
@@ -138,11 +138,11 @@ class TeacherView(gymnasium.Env):
         return observation, reward, run.finished, False, info
 
     def render(self) -> Any:
-        return self._present_run().game.render()
+        return self._present_run().env.render()
 
     def close(self) -> None:
         if self._run:
-            self._run.game.close()
+            self._run.env.close()
 
     def _start(self, seed: int, shaping: Shaping) -> Run:
         self.close()
@@ -174,15 +174,18 @@ class TeacherView(gymnasium.Env):
             "seed": run.seed,
             "step": run.step,
             "score": self._score,
-            "shaping": run.game.asked.copy(),
+            "shaping": run.curriculum.classroom.asked.copy(),
             "probe_steps": run.curriculum.probes.spent,
         }
 
 
 class _LearnersChoice:
-    """The teacher inside the run. The learner in the teacher's seat sets its `shaping`."""
+    """The teacher inside the run. It passes on what the learner that acts as teacher chose."""
 
     def __init__(self, shaping: Shaping) -> None:
+        self.shaping = shaping
+
+    def choose(self, shaping: Shaping) -> None:
         self.shaping = shaping
 
     def decide(self, report: LessonReport) -> Shaping:

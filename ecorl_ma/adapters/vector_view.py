@@ -5,16 +5,20 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space, iterate
+from gymnasium.vector.utils import batch_space
 
 from ecorl_ma.adapters.flat import flatten_batch
-from ecorl_ma.support.batches import stack
+from ecorl_ma.core.knobs import Shaping
+from ecorl_ma.support.batches import copied
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
+from ecorl_ma.training.budget import Budget
 from ecorl_ma.training.curriculum import Curriculum
-from ecorl_ma.training.game import two_agent_game
-from ecorl_ma.training.games import Games, GamesInProcesses
+from ecorl_ma.training.game import METADATA, make_game
 from ecorl_ma.training.plugins import resolve
+from ecorl_ma.training.pool import open_pool
+from ecorl_ma.training.workers import Workers
+from ecorl_ma.worlds.parallel import ParallelTask
 
 
 @passes_on_task_options
@@ -46,108 +50,116 @@ def vector_env(
     if (mode := modes.get(getattr(autoreset_mode, "value", autoreset_mode))) is None:
         raise InputError(f"autoreset_mode is NextStep or SameStep, not {autoreset_mode}")
     flat = check_value("flat", flat, bool)
-    game, plugin = two_agent_game(task, **options), resolve("teacher", teacher)
+    game, plugin = make_game(task, **options), resolve("teacher", teacher)
     worlds, budget = check_value("worlds", worlds, Count), check_value("steps", steps, Count | None)
-    if processes is False:
-        games = Games(game, worlds)
-    else:
+    workers = None
+    if processes is not False:
         from loky import cpu_count
 
+        if isinstance(game.task, ParallelTask):
+            raise InputError(
+                "a ParallelTask needs processes=False: your model plays its other agents"
+            )
         count = cpu_count() if processes is True else check_value("processes", processes, Count)
-        games = GamesInProcesses(game, worlds, count)
-    try:
-        return VectorView(Curriculum(games, plugin, budget), flat, mode)
-    except BaseException:
-        games.close()
-        raise
+        workers = Workers(game, min(count, worlds))
+    opener = workers.open_pool if workers else open_pool
+    curriculum = Curriculum(game, plugin, Budget(budget), worlds, open_pool=opener)
+    return VectorView(curriculum, workers, flat, mode)
 
 
 class VectorView(VectorEnv):
     """A step that only resets a world, as in NextStep mode, does not count on the clock."""
 
-    def __init__(self, curriculum: Curriculum, flat: bool, mode: AutoresetMode) -> None:
-        self.curriculum, self.task = curriculum, curriculum.task
-        self.num_envs = curriculum.games.count
+    def __init__(
+        self, curriculum: Curriculum, workers: Workers | None, flat: bool, mode: AutoresetMode
+    ) -> None:
+        self.curriculum, self.task, self.num_envs = curriculum, curriculum.task, curriculum.worlds
         seen = self.task.observation_space
         self.single_observation_space = spaces.flatten_space(seen) if flat else seen
         self.single_action_space = self.task.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.metadata = {**curriculum.games.first.metadata, "autoreset_mode": mode}
-        self.render_mode = curriculum.games.first.render_mode
-        self._flat, self._same_step = flat, mode is AutoresetMode.SAME_STEP
-        self._ended: list[int] = []
+        self.metadata = {**METADATA, "autoreset_mode": mode}
+        self.render_mode = curriculum.game.render_mode
+        self._workers, self._flat, self._same_step = workers, flat, mode is AutoresetMode.SAME_STEP
+        self._everyone = np.ones(self.num_envs, bool)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         """Start an episode in every world; with a `seed`, start again with a new teacher."""
-        observations, infos = self.reset_rows(seed, options)
-        return observations, self._joined(infos)
+        self.restart(seed, options)
+        shapings = self.curriculum.classroom.ledger.shapings
+        return self.observations(), self._infos(shapings, ~self._everyone)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict]:
-        observations, rewards, terminations, truncations, infos, finals = self.step_rows(actions)
-        for world, (observation, info) in finals.items():
-            infos[world] = infos[world] | {"final_obs": observation, "final_info": info}
-        return observations, rewards, terminations, truncations, self._joined(infos)
+        classroom = self.curriculum.classroom
+        played = self.curriculum.step_all(actions, resting=self._reset_ended())
+        solved, terminated, truncated = played.flags()
+        rewards, shapings = classroom.pool.rewards.copy(), played.shapings
+        finals: dict[str, Any] = {}
+        if self._same_step:
+            for row in sorted(classroom.ledger.ended):
+                info = classroom.info(row, shapings[row], bool(solved[row]))
+                self._add_info(
+                    finals, {"final_obs": self.observation(row), "final_info": info}, row
+                )
+            for row in self._reset_ended():
+                shapings[row], solved[row] = classroom.ledger.shapings[row], False
+        infos = self._infos(shapings, solved) | finals
+        return self.observations(), rewards, terminated, truncated, infos
 
-    def reset_rows(self, seed: int | None, options: dict | None) -> tuple[Any, list[dict]]:
-        """As `reset`, with an info for each world."""
+    def restart(self, seed: int | None, options: dict | None) -> None:
+        """As `reset`, without its results."""
         if not isinstance(seed, int | None):
             raise InputError(f"one seed decides all the worlds, so give one number, not {seed!r}")
         if "reset_mask" in (options or {}):
             raise InputError("reset_mask is not supported: the worlds reset themselves")
         super().reset(seed=seed)
-        self._ended = []
-        started = self.curriculum.restart(seed, options, self.np_random)
-        observations, infos = zip(*started.values(), strict=True)
-        return self._batch(observations), list(infos)
+        self.curriculum.restart(seed, options, self.np_random)
 
-    def step_rows(self, actions: Any) -> tuple[Any, ...]:
-        """As `step`, with an info for each world, and then each ended world's last step."""
-        chosen = dict(enumerate(iterate(self.action_space, actions)))
-        if len(chosen) != self.num_envs:
-            raise InputError(f"{self.num_envs} worlds need an action each, not {len(chosen)}")
-        rows: dict[int, Any] = {}
-        for world, (observation, info) in self.curriculum.reset(self._ended).items():
-            rows[world] = observation, 0.0, False, False, info
-            del chosen[world]
-        rows |= self.curriculum.step_together(chosen)
-        observations, rewards, terminations, truncations, infos = map(
-            list, zip(*(rows[world] for world in range(self.num_envs)), strict=True)
-        )
-        self._ended = [world for world in chosen if terminations[world] or truncations[world]]
-        finals = {}
-        if self._same_step and self._ended:
-            for world, started in self.curriculum.reset(self._ended).items():
-                finals[world] = self._one(observations[world]), infos[world]
-                observations[world], infos[world] = started
-            self._ended = []
-        ends = np.array(terminations, bool), np.array(truncations, bool)
-        return self._batch(observations), np.array(rewards, float), *ends, infos, finals
+    def observations(self) -> Any:
+        """A new batch of the latest observations."""
+        batch = self.curriculum.classroom.pool.observations()
+        if not self._flat:
+            return copied(batch)
+        vectors = flatten_batch(self.task.observation_space, batch)
+        return vectors.astype(self.single_observation_space.dtype)
+
+    def observation(self, row: int) -> Any:
+        """One world's latest observation."""
+        seen = self.curriculum.classroom.pool.observation(row)
+        return spaces.flatten(self.task.observation_space, seen) if self._flat else seen
 
     def action_masks(self) -> np.ndarray:
         """A row for each world, true where an action is allowed now."""
-        return np.array(self.curriculum.games.call_all("allowed_actions"))
+        return np.array(list(map(self.curriculum.classroom.pool.allowed, range(self.num_envs))))
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(self.curriculum.games.call_all("render"))
+        return tuple(self.curriculum.classroom.pool.call("render"))
 
     def close_extras(self, **keywords: Any) -> None:
-        self.curriculum.games.close()
+        (self._workers or self.curriculum).close()
 
-    def _batch(self, observations: Any) -> Any:
-        batch = stack(observations)
-        if not self._flat:
-            return batch
-        vectors = flatten_batch(self.task.observation_space, batch)
-        return vectors.astype(self.single_observation_space.dtype, copy=False)
+    def _reset_ended(self) -> list[int]:
+        if ended := sorted(self.curriculum.classroom.ledger.ended):
+            self.curriculum.reset(ended)
+        return ended
 
-    def _one(self, observation: Any) -> Any:
-        return (
-            spaces.flatten(self.task.observation_space, observation) if self._flat else observation
-        )
+    def _infos(self, shapings: list[Shaping], solved: np.ndarray) -> dict[str, Any]:
+        """`Classroom.info` of every world, in Gymnasium's form: a column for each key."""
+        pool = self.curriculum.classroom.pool
+        infos: dict[str, Any] = {}
+        if any(pool.infos):
+            for row, own in enumerate(pool.infos):
+                self._add_info(infos, dict(own), row)
+        knobs = {
+            name: np.array([shaping[name] for shaping in shapings], object if k.choices else None)
+            for name, k in self.task.knobs.items()
+        }
+        ours = {"solved": solved, "shaping": self._of_everyone(knobs)}
+        if (masks := pool.all_masks()) is not None:
+            ours |= {"masked_action": np.array(pool.masked), "action_mask": masks}
+        return infos | self._of_everyone(ours)
 
-    def _joined(self, infos: list[dict]) -> dict:
-        joined: dict[str, Any] = {}
-        for world, info in enumerate(infos):
-            joined = self._add_info(joined, info, world)
-        return joined
+    def _of_everyone(self, columns: dict[str, Any]) -> dict[str, Any]:
+        """Under `_key`, Gymnasium says which worlds have `key`."""
+        return columns | {f"_{key}": self._everyone.copy() for key in columns}

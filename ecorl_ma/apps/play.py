@@ -88,7 +88,7 @@ def play_in_terminal(game: Game) -> None:
     def typed() -> Iterator[str]:
         while True:
             parts = [game.key_help(console.width), game.tally(), game.news]
-            screen.update(Text("\n".join([*parts, game.env.game.world.text()]), no_wrap=True))
+            screen.update(Text("\n".join([*parts, game.env.world.text()]), no_wrap=True))
             yield from keys_in(typer.getchar()) or [LEAVE]  # nothing to read: the terminal closed
 
     with console.screen() as screen:
@@ -96,7 +96,7 @@ def play_in_terminal(game: Game) -> None:
 
 
 def play_in_window(game: Game) -> None:
-    world = game.env.game.world
+    world = game.env.world
     if world.frame() is None:
         raise InputError("this task has no pictures: play it without --window")
     pygame = import_extra("pygame", "window")

@@ -13,8 +13,8 @@ from ecorl_ma.support.errors import EcorlError
 Transition = tuple[Any, float, float, bool, bool, bool]
 """Observation, reward, task reward (free of shaping terms), solved, terminated, truncated."""
 
-Event = tuple[float, bool, bool]
-"""A step's task reward, solved and terminated, where not all of them are zero."""
+Event = tuple[float, bool, bool, bool]
+"""A step's task reward, solved, terminated and truncated, where not all of them are zero."""
 
 Tally = tuple[int, float, float]
 """The fields of `Spawns`."""
@@ -82,7 +82,7 @@ class Stepped(NamedTuple):
 class WorldBatch(ABC):
     """Built-in worlds whose arrays are rows of shared ones, so that one call steps them all.
 
-    Each world goes on working by itself. None has action masks, and none truncates an episode.
+    Each world goes on working by itself. None has action masks or an info of its own.
 
     Args:
         worlds: Of one task and condition, and already laid out.
@@ -97,11 +97,14 @@ class WorldBatch(ABC):
         self._worlds, self._observations, self._rewards = worlds, observations, rewards
 
     @abstractmethod
-    def step(self, actions: np.ndarray) -> dict[int, Event]:
-        """Take one of the int64 `actions` in each world, and return the events by row."""
+    def step(self, actions: np.ndarray, playing: np.ndarray) -> dict[int, Event]:
+        """Take one of the int64 `actions` in each world that is `playing`; return events by row.
+
+        The other rows of the observations and rewards are left undefined.
+        """
 
     def restart(self, row: int, observation: Any) -> None:
-        """Take note that a world was reset, and gave `observation`."""
+        """Take note that a world was reset or stepped by itself, and gave `observation`."""
         for name, part in observation.items():
             self._observations[name][row] = part
 

@@ -23,7 +23,7 @@ from ecorl_ma.support.isolation import isolated
 from ecorl_ma.support.options import option_parameters
 from ecorl_ma.support.seeding import split_seed, validation_task_seeds
 from ecorl_ma.training.evaluation import play, validate, validation_fields, validation_for
-from ecorl_ma.training.game import ShapingEnv
+from ecorl_ma.training.game import Game
 from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.plugins.fingerprint import fingerprint
 from ecorl_ma.training.plugins.loading import registered
@@ -64,7 +64,7 @@ class StoredStudent:
         """The student itself, such as a `DoubleDQN`, with the weights loaded."""
         arm = self.run.arm
         with isolated(self._seed):
-            game = ShapingEnv(
+            game = Game(
                 self.task, episodic=arm.episodic, reward=arm.reward, lesson_steps=arm.lesson_steps
             )
             context = game.context(self.run.record.steps, self._seed, arm.worlds)

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ecorl_ma.adapters.game_env import ShapingEnv
 from ecorl_ma.core.context import Context
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.results.identity import folder_name
@@ -87,9 +88,10 @@ def _arm_record(
     if key not in references:
         with _trying(arm.task):
             references[key] = _references(task, context, validation, study.seeds[0])
-            game.reset(seed=0)
-            game.step({"teacher": game.teacher_action({}), "student": task.action_space.sample()})
-        worlds[key] = game.world
+            env = ShapingEnv(game)
+            env.reset(seed=0)
+            env.step({"teacher": env.teacher_action({}), "student": task.action_space.sample()})
+        worlds[key] = env.world
     record = ArmRecord(
         name=arm.name,
         folder="",

@@ -22,7 +22,7 @@ from ecorl_ma.training.evaluation import (
     validation_fields,
     whole_lessons,
 )
-from ecorl_ma.training.game import ShapingEnv
+from ecorl_ma.training.game import Game
 from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.plugins.plugin import Kind
 from ecorl_ma.training.run import Worlds, lesson_for_worlds
@@ -63,8 +63,8 @@ class Arm:
     worlds: int = 1
     start: Start | None = field(default=None, compare=False)
 
-    def game(self) -> ShapingEnv:
-        return ShapingEnv(
+    def game(self) -> Game:
+        return Game(
             self.task.build(),
             episodic=self.episodic,
             reward=self.reward,

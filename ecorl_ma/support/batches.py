@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import Space, spaces
 
 
 def stack(observations: Sequence[Any], join: Callable[[Any], np.ndarray] = np.array) -> Any:
@@ -14,6 +15,15 @@ def stack(observations: Sequence[Any], join: Callable[[Any], np.ndarray] = np.ar
     if isinstance(first, tuple):
         return tuple(stack(parts, join) for parts in zip(*observations, strict=True))
     return join(observations)
+
+
+def stack_in(space: Space, observations: Sequence[Any]) -> Any:
+    """As `stack`, with the dtypes of `space`."""
+    if isinstance(space, spaces.Dict):
+        return {key: stack_in(space[key], [each[key] for each in observations]) for key in space}
+    if isinstance(space, spaces.Tuple):
+        return tuple(map(stack_in, space, zip(*observations, strict=True)))
+    return np.array(observations, space.dtype)
 
 
 def concatenate(batches: Sequence[Any]) -> Any:
@@ -33,6 +43,15 @@ def take(batch: Any, index: Any) -> Any:
     if isinstance(batch, tuple):
         return tuple(take(part, index) for part in batch)
     return batch[index]
+
+
+def put(batch: Any, index: Any, values: Any) -> None:
+    """The reverse of `take`."""
+    if isinstance(batch, np.ndarray):
+        batch[index] = values
+    else:
+        for key in batch if isinstance(batch, dict) else range(len(batch)):
+            put(batch[key], index, values[key])
 
 
 def copied(observation: Any) -> Any:

@@ -7,7 +7,7 @@ the old budget. Any plug-in, a user's included, can learn the budget only from `
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from ecorl_ma.core.context import Context
 from ecorl_ma.core.teacher import LessonReport
@@ -24,19 +24,17 @@ class Budget:
         self.steps = steps
         self.readers: set[str] = set()
 
+    def extend(self, steps: int) -> None:
+        self.steps = steps
+
     def watched(self, context: Context, reader: str) -> Context:
         """A copy of `context` that notes each read of its `budget`."""
-        return self._made(WatchedContext, vars(context), reader)
+        return WatchedContext.made(vars(context), functools.partial(self.read, reader))
 
     def report(self, **fields: Any) -> LessonReport:
         """A teacher's report with all these other `fields`, which notes reads likewise."""
-        return self._made(WatchedReport, {"budget": self.steps, **fields}, "teacher")
-
-    def _made(self, kind: Any, fields: dict[str, Any], reader: str) -> Any:
-        made = object.__new__(kind)
-        vars(made).update(fields)
-        made._read = functools.partial(self.read, reader)
-        return made
+        read = functools.partial(self.read, "teacher")
+        return WatchedReport.made({"budget": self.steps, **fields}, read)
 
     def read(self, reader: str) -> int | None:
         self.readers.add(reader)
@@ -47,6 +45,14 @@ class _Watched:
     # In a slot, so that `vars` and `dataclasses.replace` give the plain fields.
     __slots__ = ("_read",)
     _read: Callable[[], int | None]
+
+    @classmethod
+    def made(cls, fields: dict[str, Any], read: Callable[[], int | None]) -> Self:
+        """A second constructor, since `dataclasses.replace` needs the dataclass's own."""
+        self = object.__new__(cls)
+        vars(self).update(fields)
+        self._read = read
+        return self
 
     @property
     def budget(self) -> int | None:

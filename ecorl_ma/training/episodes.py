@@ -2,23 +2,24 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from ecorl_ma.core.levels import Episode, Estimates, Level, MissingValues
 from ecorl_ma.core.student import Policy
-from ecorl_ma.core.world import Stepped
-from ecorl_ma.support.batches import concatenate, copied, stack, take
+from ecorl_ma.core.world import Event
+from ecorl_ma.support.batches import concatenate, copied, put, stack, take
 from ecorl_ma.support.errors import PluginError
+from ecorl_ma.training.pool import Pool
+from ecorl_ma.training.slot import Start
 
 Steps = tuple[Any, np.ndarray | None, np.ndarray]
 """An episode's observations and masks, the final ones included, and its actions."""
 
-_TAPE_STEPS = 1024
-_TAPE_BYTES = 2**18  # it is part of every checkpoint
-_NO_REWARDS = np.zeros(0)
+_TAPE_ROUNDS = 512
+_TAPE_ROUNDS_WITH_OBSERVATIONS = 32  # the tape is part of every checkpoint
 
 
 class Values:
@@ -68,50 +69,49 @@ class Recording:
     """A training episode while it is played. Observations are kept only given `make_policy`."""
 
     def __init__(
-        self,
-        level: Level,
-        observation: Any,
-        info: dict[str, Any],
-        make_policy: Callable[[], Policy] | None,
+        self, level: Level, start: Start, make_policy: Callable[[], Policy] | None
     ) -> None:
-        self._level, self._make_policy = level, make_policy
-        self.solved, self.keeps_observations = False, make_policy is not None
-        self._earlier_rewards = _NO_REWARDS
+        self._level, self._make_policy, self._solved = level, make_policy, False
         self._rewards: list[float] = []
+        self._earlier_rewards: list[np.ndarray] = []
         self._actions: list[Any] = []
         self._stretches: list[Any] = []  # batches of the observations before those in `_seen`
-        self._seen = [copied(observation)] if make_policy else []
-        self._masks = [info["action_mask"].copy()] if make_policy and "action_mask" in info else []
+        self._seen = [copied(start.observation)] if make_policy else []
+        self._masks = [start.mask] if make_policy and start.mask is not None else []
 
-    def add(self, action: Any, observation: Any, reward: float, info: dict[str, Any]) -> None:
+    def add(self, action: Any, observation: Any, reward: float, mask: np.ndarray | None) -> None:
         self._rewards.append(reward)
         if self._make_policy:  # copies, since the student may write to these arrays
             self._actions.append(copied(action))
             self._seen.append(copied(observation))
-            if self._masks:
-                self._masks.append(info["action_mask"].copy())
+            self.add_mask(mask)
+
+    def add_mask(self, mask: np.ndarray | None) -> None:
+        if self._masks:
+            self._masks.append(np.ones_like(self._masks[0]) if mask is None else mask)
 
     def add_stretch(self, rewards: np.ndarray, seen: tuple[np.ndarray, Any] | None) -> None:
-        """Add several steps without masks. `seen` has their actions and observations, to keep."""
-        before, self._rewards = self._all_rewards(), []
-        self._earlier_rewards = np.concatenate((before, rewards)) if len(before) else rewards.copy()
+        """Add several steps, but for their masks. `seen` has their actions and observations."""
+        if self._rewards:
+            self._earlier_rewards.append(np.array(self._rewards, float))
+            self._rewards = []
+        self._earlier_rewards.append(rewards)
         if seen:
-            self._actions += seen[0].tolist()
+            self._actions.extend(seen[0])
             self._stretches, self._seen = [*self._observations(), seen[1]], []
 
-    def episode(self, terminated: bool) -> Episode:
+    def note_solve(self) -> None:
+        self._solved = True
+
+    def episode(self, terminated: bool, info: Mapping[str, Any]) -> Episode:
         return Episode(
             level=self._level,
-            rewards=self._all_rewards(),
-            solved=self.solved,
+            rewards=np.concatenate([*self._earlier_rewards, self._rewards], dtype=float),
+            solved=self._solved,
             terminated=bool(terminated),
+            info=dict(info),
             estimate=Values(self._make_policy, self._steps) if self._make_policy else None,
         )
-
-    def _all_rewards(self) -> np.ndarray:
-        if not self._rewards:
-            return self._earlier_rewards
-        return np.concatenate((self._earlier_rewards, np.array(self._rewards, float)))
 
     def _observations(self) -> list[Any]:
         return [*self._stretches, stack(self._seen)] if self._seen else self._stretches
@@ -122,52 +122,102 @@ class Recording:
 
 
 class Tape:
-    """The latest steps of a batch of worlds, which reach their recordings in stretches.
+    """The latest rounds of a pool, as arrays by round and then by world.
 
     Args:
-        recordings: By row, those of the episodes under way.
-        stepped: The arrays that hold each step's results.
-        actions: The array that holds its actions.
+        rewards: Those of one round.
+        seen: Its actions and observations, if they are to be kept.
+    """
+
+    def __init__(self, rewards: np.ndarray, seen: tuple[np.ndarray, Any] | None) -> None:
+        self._room = _TAPE_ROUNDS_WITH_OBSERVATIONS if seen else _TAPE_ROUNDS
+        self._rewards = self._track([rewards])
+        self._seen = seen and stack([seen], self._track)
+        self._length, self._read_to = 0, [0] * len(rewards)
+
+    @property
+    def full(self) -> bool:
+        return self._length == self._room
+
+    def add(self, rewards: np.ndarray, seen: tuple[np.ndarray, Any] | None) -> None:
+        self._rewards[self._length] = rewards
+        if seen:
+            put(self._seen, self._length, seen)
+        self._length += 1
+
+    def skip(self, row: int) -> None:
+        """Leave out one world's unread steps."""
+        self._read_to[row] = self._length
+
+    def read_into(self, recording: Recording, row: int) -> None:
+        """Add one world's unread steps to its recording."""
+        if self._read_to[row] < self._length:
+            steps = slice(self._read_to[row], self._length), row
+            seen = self._seen and copied(take(self._seen, steps))
+            recording.add_stretch(self._rewards[steps].copy(), seen)
+            self.skip(row)
+
+    def rewind(self) -> None:
+        self._length, self._read_to = 0, [0] * len(self._read_to)
+
+    def _track(self, only: list[np.ndarray]) -> np.ndarray:
+        return np.zeros((self._room, *only[0].shape), only[0].dtype)
+
+
+class Recorder:
+    """Records each world's episode. Rounds go to a tape, and reach the recordings in stretches.
+
+    Args:
+        hand_over: Is given each finished episode.
+        policy_of: Gives the student's policy in a world; None if no one needs its values.
     """
 
     def __init__(
-        self, recordings: dict[int, Recording], stepped: Stepped, actions: np.ndarray
+        self, hand_over: Callable[[Episode], None], policy_of: Callable[[int], Policy] | None
     ) -> None:
-        self._recordings = recordings
-        self._length, self._handed_to = 0, [0] * len(actions)
-        self._tracks: list[tuple[np.ndarray, np.ndarray]] = []
-        seen = stepped.observations
-        parts = [actions, *seen.values()] if isinstance(seen, dict) else [actions, seen]
-        with_values = any(recording.keeps_observations for recording in recordings.values())
-        step_bytes = stepped.rewards.nbytes + with_values * sum(part.nbytes for part in parts)
-        self._room = int(np.clip(_TAPE_BYTES // step_bytes, 32, _TAPE_STEPS))
-        self._rewards, self._seen = self._track(stepped.rewards), None
-        if with_values:
-            self._seen = self._track(actions), stack([seen], lambda only: self._track(*only))
+        self._hand_over, self._policy_of = hand_over, policy_of
+        self._recordings: dict[int, Recording] = {}
+        self._tape: Tape | None = None
+        self._unseeded = Level(None)
 
-    def add(self) -> None:
-        """Note the step that was just taken."""
-        if self._length == self._room:
-            self.empty()
-        for track, source in self._tracks:
-            track[self._length] = source
-        self._length += 1
+    def begin(self, row: int, level: Level | None, start: Start) -> None:
+        if level is None and self._unseeded.shaping != start.shaping:  # most are like the last
+            self._unseeded = Level(None, start.shaping)
+        make_policy = functools.partial(self._policy_of, row) if self._policy_of else None
+        self._recordings[row] = Recording(level or self._unseeded, start, make_policy)
+        if self._tape:
+            self._tape.skip(row)
 
-    def hand_over(self, row: int) -> None:
-        """Bring the recording of one world up to date."""
-        if (recording := self._recordings.get(row)) and self._handed_to[row] < self._length:
-            steps = slice(self._handed_to[row], self._length), row
-            seen = self._seen and (self._seen[0][steps], copied(take(self._seen[1], steps)))
-            recording.add_stretch(self._rewards[steps], seen)
-        self._handed_to[row] = self._length
+    def add_step(
+        self, row: int, action: Any, observation: Any, reward: float, mask: np.ndarray | None
+    ) -> None:
+        if self._tape:
+            self._tape.read_into(self._recordings[row], row)
+        self._recordings[row].add(action, observation, reward, mask)
 
-    def empty(self) -> None:
-        """Bring all the recordings up to date."""
-        for row in self._recordings:
-            self.hand_over(row)
-        self._length, self._handed_to = 0, [0] * len(self._handed_to)
+    def add_round(self, actions: Any, pool: Pool, resting: Collection[int]) -> None:
+        seen = None
+        if self._policy_of:
+            seen = np.asarray(actions, pool.games[0].task.action_space.dtype), pool.observations()
+            if pool.all_masks() is not None:
+                for row in self._recordings.keys() - resting:
+                    self._recordings[row].add_mask(pool.masks[row])
+        tape = self._tape = self._tape or Tape(pool.rewards, seen)
+        if tape.full:
+            for row, recording in self._recordings.items():
+                tape.read_into(recording, row)
+            tape.rewind()
+        tape.add(pool.rewards, seen)
+        for row in resting:
+            tape.skip(row)
 
-    def _track(self, source: np.ndarray) -> np.ndarray:
-        track = np.zeros((self._room, *source.shape), source.dtype)
-        self._tracks.append((track, source))
-        return track
+    def note_event(self, row: int, event: Event, info: Mapping[str, Any]) -> None:
+        _, solved, terminated, truncated = event
+        recording = self._recordings[row]
+        if solved:
+            recording.note_solve()
+        if terminated or truncated:
+            if self._tape:
+                self._tape.read_into(recording, row)
+            del self._recordings[row]
+            self._hand_over(recording.episode(terminated, info))

@@ -49,8 +49,7 @@ class Probes:
         """What a saved curriculum keeps of its probes."""
         return self.spent, self._rng, self._level_rng
 
-    @progress.setter
-    def progress(self, progress: tuple[int, np.random.Generator, np.random.Generator]) -> None:
+    def resume(self, progress: tuple[int, np.random.Generator, np.random.Generator]) -> None:
         self.spent, self._rng, self._level_rng = progress
 
     def __call__(self, shaping: Shaping, tasks: int = PROBE_TASKS) -> ProbeResult:

@@ -13,6 +13,7 @@ from ecorl_ma.core.levels import MissingValues
 from ecorl_ma.core.student import Student
 from ecorl_ma.core.suites import VALIDATION, Suite
 from ecorl_ma.core.task import Validation
+from ecorl_ma.core.world import World
 from ecorl_ma.support.errors import (
     InputError,
     PluginError,
@@ -24,6 +25,7 @@ from ecorl_ma.support.errors import (
 from ecorl_ma.support.isolation import OwnGenerators, one_thread
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.support.seeding import split_seed
+from ecorl_ma.training.budget import Budget
 from ecorl_ma.training.curriculum import Curriculum
 from ecorl_ma.training.episodes import values_method
 from ecorl_ma.training.evaluation import (
@@ -34,12 +36,11 @@ from ecorl_ma.training.evaluation import (
     validation_for,
     whole_lessons,
 )
-from ecorl_ma.training.game import two_agent_game
-from ecorl_ma.training.games import Games
+from ecorl_ma.training.game import make_game
 from ecorl_ma.training.logs import LessonLog, VisitLog
 from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.suites import check_levels_left, score_suite, suites_for
-from ecorl_ma.training.view import start_views
+from ecorl_ma.training.view import students_env
 
 _Whole = Annotated[int, Field(ge=0)]
 Worlds = Annotated[int, Field(ge=1, le=4096)]
@@ -81,6 +82,7 @@ class Run:
         curve: A `(step, score, greedy_score)` for each validation so far.
         suite_curve: A `(step, suite, score)` for each of `suites` at each validation.
         student: The student itself.
+        seconds: The processor time so far.
         paced_by: Which of "teacher" and "student" had read a budget that `extend` then raised. If
             any has, the run is not the same as an unbroken one.
     """
@@ -106,7 +108,7 @@ class Run:
         self.worlds: int = check_value("worlds", worlds, Worlds)
         self.curve: list[CurvePoint] = []
         self.suite_curve: list[tuple[int, str, float]] = []
-        self.seconds = 0.0
+        self.seconds = self._validation_seconds = 0.0
         self.paced_by: list[str] = []
         self._teacher, self._student = resolve("teacher", teacher), resolve("student", student)
         own_seed = split_seed(self.seed).student
@@ -114,7 +116,7 @@ class Run:
         with self._generators:
             lesson = check_value("lesson_steps", options.pop("lesson_steps", 500), Count)
             lesson = lesson_for_worlds(lesson, self.steps, self.worlds)
-            self.game = game = two_agent_game(task, lesson_steps=lesson, **options)
+            self.game = game = make_game(task, lesson_steps=lesson, **options)
         self.validation = validation_for(game.task, validation)
         self.suites = suites_for(game.task, suites)
         check_levels_left(game.task, self.suites.values())
@@ -123,24 +125,27 @@ class Run:
         self.eval_every: int = check_value("eval_every", eval_every, _Whole)
         check_eval_every(self.eval_every, [game.lesson_steps])
         self.lessons, self.visits = LessonLog(game.task.knobs), VisitLog(self.steps)
-        with self._turn(self._teacher, may_refuse=True):
-            self.curriculum = Curriculum(
-                Games(game, self.worlds),
-                self._teacher,
-                self.steps,
-                self.validation,
-                list(self.suites.values()),
-            )
+        budget = Budget(self.steps)
         with self._turn(self._student, may_refuse=True):
             context = game.context(self.steps, own_seed, self.worlds)
-            student = self._student.check(self.curriculum.budget.watched(context, "student"))
+            student = self._student.check(budget.watched(context, "student"))
             self.student: Student = student
             if weights is not None:
                 student.load_weights(weights)
+        with self._turn(self._teacher, may_refuse=True):
+            self.curriculum = Curriculum(
+                game,
+                self._teacher,
+                budget,
+                self.worlds,
+                self.validation,
+                list(self.suites.values()),
+                per_agent=getattr(self.student, "per_agent", False),
+            )
+        self.env: Env = students_env(self.curriculum)
         with self.students_turn():
-            self.curriculum.make_policy = self.student.policy
-            self.curriculum.per_agent = getattr(self.student, "per_agent", False)
-            self.env: Env = start_views(self.curriculum, self.seed)
+            self.curriculum.attach(self.student.policy)
+            self.curriculum.restart(self.seed, None, np.random.default_rng(self.seed))
             if getattr(self.teacher, "needs_values", False):
                 values_method(self.student.policy())
             if self.eval_every:
@@ -161,6 +166,23 @@ class Run:
         """Whether all of `steps` are taken."""
         return self.step == self.steps
 
+    @property
+    def world(self) -> World:
+        """The first of the worlds."""
+        return self.curriculum.classroom.pool.world(0)
+
+    @property
+    def time_spent(self) -> dict[str, float]:
+        """How `seconds` divide among "env", "learner", "validation", "probes" and "teacher".
+
+        "probes" are the teacher's turns in which it tested the student, and "teacher" its others.
+        Quick steps of the env are timed by sample, and the learner is given what is left over.
+        """
+        parts = self.curriculum.time_spent | {"validation": self._validation_seconds}
+        env = parts.pop("env")
+        rest = self.seconds - sum(parts.values())
+        return {"env": min(env, rest), "learner": max(rest - env, 0), **parts}
+
     def train(self, steps: int | None = None) -> None:
         """Train the student. With the built-in students, results do not depend on the call sizes.
 
@@ -175,7 +197,7 @@ class Run:
         with self.students_turn():
             while self.step < end:
                 self._learn(min(end - self.step, self._left_in_lesson()))
-                if self.curriculum.awaits_decision or self.finished:
+                if self.finished or not self.curriculum.classroom.in_lesson:
                     self._close_lesson()
 
     def extend(self, steps: int) -> None:
@@ -195,7 +217,8 @@ class Run:
             self.curve.pop()  # it was taken only because the run ended there
             self.suite_curve = [row for row in self.suite_curve if row[0] != self.step]
         self.paced_by = sorted(self.curriculum.budget.readers)
-        self.steps = self.curriculum.budget.steps = steps
+        self.steps = steps
+        self.curriculum.budget.extend(steps)
         self.visits.extend(steps, self.step)
         self.curriculum.levels.extend(steps)
 
@@ -223,8 +246,8 @@ class Run:
 
     def _close_lesson(self) -> None:
         curriculum = self.curriculum
-        if not curriculum.awaits_decision:
-            curriculum.end_lesson()
+        if curriculum.classroom.in_lesson:  # the last one, cut short
+            curriculum.classroom.end_lesson()
         lesson = curriculum.last_lesson
         assert lesson
         self.lessons.add(self.step - lesson.steps, lesson, curriculum.probes.spent)
@@ -233,7 +256,7 @@ class Run:
             self._extend_curves()
 
     def _count_visits(self) -> np.ndarray | None:
-        counts = self.curriculum.games.call_all("visits")
+        counts = self.curriculum.classroom.pool.call("visits")
         return None if counts[0] is None else np.where(counts[0] < 0, -1, sum(counts))
 
     def _extend_curves(self) -> None:
@@ -242,16 +265,24 @@ class Run:
 
     def _score(self, suite: Suite) -> float:
         task, policy = self.game.task, self.student.policy()
-        score = score_suite(task, policy, suite, self.validation, self.seed)
+        with self._validating():
+            score = score_suite(task, policy, suite, self.validation, self.seed)
         if not np.isfinite(score):
             raise PluginError(f"its score on a suite is {score}")
         return score
 
     def _validate(self) -> CurvePoint:
-        scores = validate(self.game.task, self.student.policy(), self.validation, self.seed)
+        with self._validating():
+            scores = validate(self.game.task, self.student.policy(), self.validation, self.seed)
         if not np.isfinite(scores).all():
             raise PluginError(f"its validation score is {scores.score}")
         return CurvePoint(self.step, *scores)
+
+    @contextmanager
+    def _validating(self) -> Iterator[None]:
+        started = time.thread_time()
+        yield
+        self._validation_seconds += time.thread_time() - started
 
     def students_turn(self) -> AbstractContextManager[None]:
         """A context for calling the student directly, with the run's own random generators."""
@@ -273,6 +304,6 @@ class Run:
                 ) from error
             if isinstance(error, TeacherError) or (may_refuse and isinstance(error, InputError)):
                 raise
-            culprit = self.game.arguments["task"] if isinstance(error, TaskError) else plugin
+            culprit = self.game.plugin if isinstance(error, TaskError) else plugin
             raise PluginError(f"{culprit} failed at step {step}: {describe(error)}") from error
         self.seconds += time.thread_time() - started

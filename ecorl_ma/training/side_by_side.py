@@ -10,8 +10,11 @@ import numpy as np
 from ecorl_ma.core.world import Observed, Stepped
 from ecorl_ma.support.batches import stack
 from ecorl_ma.support.errors import EcorlError, InputError
-from ecorl_ma.training.lockstep import NOT_UNDER_WAY, Lockstep, batch_kind
+from ecorl_ma.training.classroom import check_one_each
+from ecorl_ma.training.curriculum import Curriculum
 from ecorl_ma.training.view import RunView, WorldsInTurn
+
+_NOT_UNDER_WAY = "a world has no episode under way: call observe() before each step()"
 
 
 class SideBySide(ABC):
@@ -42,10 +45,9 @@ class SideBySide(ABC):
 def side_by_side(env: gymnasium.Env, seed: int | None = None) -> SideBySide:
     """The worlds of `env` as one batch.
 
-    For the env that a `Run` gives to `learn`, these are all its worlds, and every call returns the
-    same object; grids, mazes and the Food Collector then step in one compiled call. Any other env
-    is a batch of one that starts with a reset, so keep the batch for as long as `env` is the same
-    object.
+    For the env that a `Run` gives to `learn`, these are all its worlds; grids, mazes and the Food
+    Collector then step in one compiled call. Any other env is a batch of one that starts with a
+    reset. Call `side_by_side` once for each env, and reuse the result.
 
     Args:
         env: A Gymnasium env. Its `info["action_mask"]`, if any, gives the masks.
@@ -57,11 +59,50 @@ def side_by_side(env: gymnasium.Env, seed: int | None = None) -> SideBySide:
         )
     if not isinstance(env, RunView | WorldsInTurn):
         return _AnyEnv(env, seed)
-    if env.together is None:
-        views = env.worlds
-        plain = all(type(view) is RunView and batch_kind(view.game) for view in views)
-        env.together = _CompiledWorlds(views) if plain else _RunWorlds(views)
-    return env.together
+    if len(env.worlds) == env.curriculum.worlds and type(env.worlds[0]) is RunView:
+        return _WholePool(env.curriculum)
+    return _SomeViews(env.worlds)
+
+
+class _WholePool(SideBySide):
+    def __init__(self, curriculum: Curriculum) -> None:
+        self._curriculum, self.count = curriculum, curriculum.worlds
+        self._pool, self._ledger = curriculum.classroom.pool, curriculum.classroom.ledger
+        self._nowhere = np.zeros(self.count, bool)
+
+    def observe(self) -> Observed:
+        if ended := self._ledger.ended:
+            self._curriculum.reset(sorted(ended))
+        starts = self._nowhere
+        if new := self._ledger.of_age(0):
+            starts = starts.copy()
+            starts[new] = True
+        return Observed(self._pool.observations(), self._pool.all_masks(), starts)
+
+    def step(self, actions: Any) -> Stepped:
+        if self._ledger.ended:
+            raise EcorlError(_NOT_UNDER_WAY)
+        played = self._curriculum.step_all(actions)
+        ends = played.flags()[1:] if self._ledger.ended else (self._nowhere, self._nowhere)
+        return Stepped(self._pool.observations(), self._pool.rewards, ends[0], ends[1])
+
+
+class _SomeViews(SideBySide):
+    """A part of a run's worlds, such as one agent's, or views that do more than step them."""
+
+    def __init__(self, views: list[RunView]) -> None:
+        self._views, self.count = views, len(views)
+        self._ledger = views[0].curriculum.classroom.ledger
+
+    def observe(self) -> Observed:
+        observations, infos = zip(*(view.reset() for view in self._views), strict=True)
+        return _observed(observations, infos, [not self._ledger.age(v.row) for v in self._views])
+
+    def step(self, actions: Any) -> Stepped:
+        check_one_each(actions, self.count)
+        if any(view.row in self._ledger.ended for view in self._views):
+            raise EcorlError(_NOT_UNDER_WAY)
+        return _stepped([view.step(actions[row]) for row, view in enumerate(self._views)])
 
 
 class _AnyEnv(SideBySide):
@@ -78,62 +119,19 @@ class _AnyEnv(SideBySide):
         return self._now
 
     def step(self, actions: Any) -> Stepped:
-        _check_step(actions, self.count, under_way=self._now is not None)
+        check_one_each(actions, self.count)
+        if self._now is None:
+            raise EcorlError(_NOT_UNDER_WAY)
         step = observation, _, terminated, truncated, info = self._env.step(actions[0])
         self._now = None if terminated or truncated else _observed([observation], [info], [False])
         return _stepped([step])
 
 
-class _RunWorlds(SideBySide):
-    """The games, one by one."""
-
-    def __init__(self, views: list[RunView]) -> None:
-        self._views, self.count = views, len(views)
-
-    def observe(self) -> Observed:
-        observations, infos = zip(*(view.reset() for view in self._views), strict=True)
-        return _observed(observations, infos, [view.game.age == 0 for view in self._views])
-
-    def step(self, actions: Any) -> Stepped:
-        _check_step(actions, self.count, all(view.game.agents for view in self._views))
-        return _stepped([view.step(actions[row]) for row, view in enumerate(self._views)])
-
-
-class _CompiledWorlds(_RunWorlds):
-    """In lockstep, from the first `observe` at which the games are in step."""
-
-    def __init__(self, views: list[RunView]) -> None:
-        super().__init__(views)
-        self._curriculum, self._shape = views[0].curriculum, (len(views),)
-
-    def observe(self) -> Observed:
-        curriculum = self._curriculum
-        if curriculum.lockstep:
-            return curriculum.lockstep.observe()
-        observed = super().observe()
-        if Lockstep.are_in_step(curriculum):
-            curriculum.lockstep = Lockstep(curriculum, observed)
-        return observed
-
-    def step(self, actions: Any) -> Stepped:
-        if not (lockstep := self._curriculum.lockstep):
-            return super().step(actions)
-        if type(actions) is not np.ndarray or actions.shape != self._shape:
-            _check_step(actions, self.count, under_way=True)
-            actions = [int(action) for action in actions]
-        return lockstep.step(actions)
-
-
-def _check_step(actions: Any, count: int, under_way: bool) -> None:
-    if np.ndim(actions) == 0 or len(actions) != count:
-        raise InputError(f"{count} worlds need an action each, not {actions!r}")
-    if not under_way:
-        raise EcorlError(NOT_UNDER_WAY)
-
-
 def _observed(observations: Sequence[Any], infos: Sequence[dict], starts: list[bool]) -> Observed:
     masks = [info.get("action_mask") for info in infos]
-    batch = None if masks[0] is None else np.array(masks, np.int8)
+    batch = None
+    if given := [mask for mask in masks if mask is not None]:
+        batch = np.array([np.ones_like(given[0]) if m is None else m for m in masks], np.int8)
     return Observed(stack(observations), batch, np.array(starts))
 
 

@@ -1,14 +1,24 @@
-"""A curriculum's state as bytes, to be saved beside the user's model."""
+"""A curriculum's state as bytes, to be saved beside the user's model.
+
+After a line with the format comes a pickle of a dict of named parts. The teacher's own class is not
+in it: the teacher that resumes supplies that. Other classes are found by name if they have moved.
+"""
 
 import io
 import pickle
+import re
+import sys
 from typing import Any
 
 import cloudpickle
 
 from ecorl_ma.support.errors import EcorlError, InputError, describe
 
-_HEADER = b"ecorl-ma curriculum, format 1\n"
+FORMAT = 2
+_HEADER = re.compile(rb"ecorl-ma curriculum, format (\d+)\n")
+_OUR_PACKAGES = ("ecorl_ma", "teachers", "students")
+_RENAMED: dict[tuple[str, str], str] = {}
+"""The present name of each class that a snapshot may hold under another module and name."""
 
 
 def pack(state: dict[str, Any], setup: str, shared: dict[str, object]) -> bytes:
@@ -20,25 +30,62 @@ def pack(state: dict[str, Any], setup: str, shared: dict[str, object]) -> bytes:
             return names.get(id(value))
 
     stream = io.BytesIO()
+    stream.write(b"ecorl-ma curriculum, format %d\n" % FORMAT)
     try:
         Pickler(stream).dump((setup, state))
     except Exception as error:
         raise EcorlError(f"the curriculum cannot be saved: {describe(error)}") from error
-    return _HEADER + stream.getvalue()
+    return stream.getvalue()
 
 
-def unpack(snapshot: bytes, setup: str, shared: dict[str, object]) -> dict[str, Any]:
-    if not (isinstance(snapshot, bytes) and snapshot.startswith(_HEADER)):
-        raise InputError("this is not what curriculum.snapshot() returned, or is of a newer format")
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, name: str) -> object:
-            return shared[name]
-
+def unpack(snapshot: bytes, setup: str, shared: dict[str, Any]) -> dict[str, Any]:
+    """The state in a snapshot of any format. `shared["class"]` is the teacher's class."""
+    header = _HEADER.match(snapshot) if isinstance(snapshot, bytes) else None
+    if header is None:
+        raise InputError("this is not what curriculum.snapshot() returned")
+    if (version := int(header[1])) > FORMAT:
+        raise InputError(
+            f"the saved curriculum has format {version}, but this ecorl-ma reads up to {FORMAT}"
+        )
     try:
-        saved_setup, state = Unpickler(io.BytesIO(snapshot[len(_HEADER) :])).load()
+        saved_setup, state = _Unpickler(snapshot[header.end() :], shared).load()
     except Exception as error:
         raise InputError(f"the saved curriculum cannot be loaded: {describe(error)}") from error
-    if saved_setup != setup:
+    if _without_file(saved_setup) != _without_file(setup):
         raise InputError(f"the saved curriculum is of {saved_setup}, not of {setup}")
+    if version == 1:
+        return {name.removeprefix("_"): part for name, part in state.items()}
     return state
+
+
+def _without_file(setup: str) -> str:
+    return re.sub(r"^teacher .*?\.py:(?=\w+(:| on))", "teacher ", setup)
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, shared: dict[str, Any]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._shared = shared
+
+    def persistent_load(self, name: str) -> object:
+        return self._shared[name]
+
+    def find_class(self, module: str, name: str) -> Any:
+        name = _RENAMED.get((module, name), name)
+        try:
+            return super().find_class(module, name)
+        except (ImportError, AttributeError):
+            homes = self._modules_that_define(name.partition(".")[0])
+            if len(homes) != 1:
+                raise
+            return super().find_class(homes[0], name)
+
+    def _modules_that_define(self, name: str) -> list[str]:
+        """Among ours and those of the teacher's package. Building the teacher has loaded them."""
+        packages = {*_OUR_PACKAGES, self._shared["class"].__module__.partition(".")[0]}
+        return [
+            path
+            for path, module in list(sys.modules.items())
+            if path.partition(".")[0] in packages
+            and getattr(vars(module).get(name), "__module__", None) == path
+        ]

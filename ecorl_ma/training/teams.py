@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ecorl_ma.core.student import Policy
+from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.support.errors import InputError
-from ecorl_ma.training.games import Games, GamesInProcesses
 from ecorl_ma.training.players import TeamPlayers
 from ecorl_ma.worlds.parallel import ParallelTask
 from ecorl_ma.worlds.parallel.world import Seat, Teammates, TeamWorld
@@ -27,32 +27,25 @@ class _FrozenTeammates:
 
 
 def seat_agents(
-    games: Games, make_policy: Callable[[], Policy], epsilon: float, per_agent: bool
-) -> dict[int, Any]:
-    """Let the student's policy play the agents that are not in the seat.
-
-    Args:
-        games: Those of a curriculum. Nothing changes unless their task is a `ParallelTask`.
-        make_policy: Gives the student's policy as it is now.
-        epsilon: The chance that one of their actions is replaced by a random one.
-        per_agent: Each agent has a student of its own, and so worlds in which it always sits.
-
-    Returns:
-        By world, the agent that always sits there; empty if the seat is drawn for each episode.
-    """
-    task = games.first.task
+    task: Task,
+    worlds: int,
+    make_policy: Callable[[], Policy],
+    validation: Validation,
+    per_agent: bool,
+) -> tuple[list[Task], dict[int, Any]]:
+    """Each world's task, and by world the agent that always sits there, if any."""
     if not isinstance(task, ParallelTask):
-        return {}
-    if isinstance(games, GamesInProcesses):
-        raise InputError("a ParallelTask needs processes=False: your model plays its other agents")
+        return [task] * worlds, {}
     if not (task.alike or per_agent):
         raise InputError(
             "the task's agents have different spaces, so one policy cannot play them all: "
             "use parallel_env, or the student team in a Run or a study"
         )
     agents = list(task.agents)
-    seats = {world: agents[world % len(agents)] for world in range(games.count) if per_agent}
-    teammates = _FrozenTeammates(make_policy, epsilon)
-    for world, game in enumerate(games.here):
-        game.set_task(task.seated(seats.get(world, Seat.ANY), teammates))
-    return seats
+    seats = {world: agents[world % len(agents)] for world in range(worlds) if per_agent}
+    teammates = _FrozenTeammates(make_policy, validation.epsilon)
+    return [task.seated(seats.get(world, Seat.ANY), teammates) for world in range(worlds)], seats
+
+
+def agents_of(task: Task) -> Any:
+    return task.agents if isinstance(task, ParallelTask) else None

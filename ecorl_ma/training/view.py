@@ -1,26 +1,28 @@
 """A curriculum as the Gymnasium env that a student learns in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from ecorl_ma.core.student import Policy
-from ecorl_ma.support.batches import copied
-from ecorl_ma.training.curriculum import Curriculum, Step
+from ecorl_ma.core.world import World
+from ecorl_ma.training.classroom import Step
+from ecorl_ma.training.curriculum import Curriculum
+from ecorl_ma.training.game import METADATA
 
 
 class StudentView(gymnasium.Env):
     """One of a curriculum's worlds as a Gymnasium environment, with the teacher inside it."""
 
-    def __init__(self, curriculum: Curriculum, world: int = 0) -> None:
-        self.curriculum, self._world = curriculum, world
-        self.game = curriculum.games.here[world]
+    def __init__(self, curriculum: Curriculum, row: int = 0) -> None:
+        self.curriculum, self.row = curriculum, row
+        self.game = curriculum.games[row]
         self.task = self.game.task
         self.observation_space = self.task.observation_space
         self.action_space = self.task.action_space
-        self.metadata = dict(self.game.metadata)
+        self.metadata = dict(METADATA)
         self.render_mode = self.game.render_mode
 
     @property
@@ -28,27 +30,44 @@ class StudentView(gymnasium.Env):
         """The teacher of the present life."""
         return self.curriculum.teacher
 
+    @property
+    def world(self) -> World:
+        """The world itself."""
+        return self.curriculum.classroom.pool.world(self.row)
+
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         """Start an episode; with a `seed`, start a new life with a new teacher."""
         super().reset(seed=seed)
-        return self.curriculum.restart(seed, options, self.np_random)[self._world]
+        self.curriculum.restart(seed, options, self.np_random)
+        return self._shown()
 
     def step(self, action: Any) -> Step:
-        return self.curriculum.step(self._world, action)
+        return self.curriculum.step(self.row, action)
 
     def action_masks(self) -> np.ndarray:
         """Which actions are allowed now, as sb3-contrib's MaskablePPO asks for it."""
-        return self.game.allowed_actions()
+        return self.curriculum.classroom.pool.allowed(self.row)
 
     def attach(self, make_policy: Callable[[], Policy]) -> None:
         """Set the policy for probes. It is a method, so that vector envs can call it."""
-        self.curriculum.make_policy = make_policy
+        self.curriculum.attach(make_policy)
+
+    def call_env(self, method: str, arguments: tuple, keywords: dict[str, Any]) -> Any:
+        """Call a method of the Gymnasium env inside a `GymTask`'s world."""
+        return self._call("call_env", method, arguments, keywords)
 
     def render(self) -> Any:
-        return self.game.render()
+        return self.render_mode and self._call("render")
 
     def close(self) -> None:
-        self.game.close()
+        self.curriculum.close()
+
+    def _shown(self) -> tuple[Any, dict]:
+        classroom = self.curriculum.classroom
+        return classroom.pool.observation(self.row), classroom.info(self.row)
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        return self.curriculum.classroom.pool.call(method, *arguments, rows=[self.row])[0]
 
 
 class RunView(StudentView):
@@ -58,28 +77,16 @@ class RunView(StudentView):
     every `learn` call still lives one unbroken life.
     """
 
-    def __init__(self, curriculum: Curriculum, world: int, observation: Any) -> None:
-        super().__init__(curriculum, world)
-        curriculum.observations[world] = observation
-        self.worlds = [self]
-        self.together: Any = None
-        """What `side_by_side` gives for this env, once it has been asked."""
+    def __init__(
+        self, curriculum: Curriculum, row: int = 0, of_agent: Mapping[Any, Any] | None = None
+    ) -> None:
+        super().__init__(curriculum, row)
+        self.worlds, self.of_agent = [self], of_agent or {}
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
-        curriculum, world = self.curriculum, self._world
-        curriculum.leave_lockstep()
-        if self.game.agents:
-            return copied(curriculum.observations[world]), self.game.student_info()
-        if self.game.asked != curriculum.asked:  # the teacher decided while it waited for its turn
-            self.game.reshape(curriculum.asked)
-        started = curriculum.reset([world])[world]
-        curriculum.observations[world] = started[0]
-        return started
-
-    def step(self, action: Any) -> Step:
-        step = self.curriculum.step(self._world, action)
-        self.curriculum.observations[self._world] = step[0]
-        return step
+        if self.row in self.curriculum.classroom.ledger.ended:
+            self.curriculum.reset([self.row])
+        return self._shown()
 
 
 class WorldsInTurn(gymnasium.Wrapper):
@@ -89,44 +96,41 @@ class WorldsInTurn(gymnasium.Wrapper):
     and goes on from there at its next turn.
     """
 
-    def __init__(self, worlds: list[RunView]) -> None:
+    def __init__(self, worlds: list[RunView], of_agent: Mapping[Any, Any]) -> None:
         super().__init__(worlds[0])
-        self.worlds, self._turn_is_over = worlds, False
-        self.together: Any = None
-        self._curriculum = curriculum = worlds[0].curriculum
-        self._turn_steps = (
-            None if worlds[0].game.episodic else curriculum.lesson_steps // len(worlds)
-        )
+        self.worlds, self.of_agent, self.curriculum = worlds, of_agent, worlds[0].curriculum
+        self._turn, self._turn_is_over = 0, False
+        game = worlds[0].game
+        self._turn_steps = None if game.episodic else game.lesson_steps // len(worlds)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         if self._turn_is_over:
-            self.env = self.worlds[(self.worlds.index(self.env) + 1) % len(self.worlds)]  # type: ignore[arg-type]
-            self._turn_is_over = False
+            self._turn, self._turn_is_over = (self._turn + 1) % len(self.worlds), False
+            self.env = self.worlds[self._turn]
         return self.env.reset()
 
     def step(self, action: Any) -> Any:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if self._turn_steps and self._curriculum.clock % self._turn_steps == 0:
+        if self._turn_steps and self.curriculum.clock % self._turn_steps == 0:
             truncated = True
         self._turn_is_over = terminated or truncated
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
-        return self.env.get_wrapper_attr("action_masks")()
+        return self.worlds[self._turn].action_masks()
 
 
-def start_views(curriculum: Curriculum, seed: int) -> RunView | WorldsInTurn:
-    """Begin the curriculum, and return the env for its student."""
-    started = curriculum.restart(seed, None, np.random.default_rng(seed)).items()
-    views = [RunView(curriculum, world, observation) for world, (observation, _) in started]
-    env: Any = _as_one(views)
-    if seats := curriculum.seats:
-        env.of_agent = {
-            agent: _as_one([views[world] for world in seats if seats[world] == agent])
-            for agent in seats.values()
-        }
-    return env
+def students_env(curriculum: Curriculum) -> RunView | WorldsInTurn:
+    """All the curriculum's worlds as one env. Its `of_agent` has those of each agent, if any."""
 
+    def env_of(rows: Sequence[int], of_agent: Mapping[Any, Any]) -> RunView | WorldsInTurn:
+        if len(rows) == 1:
+            return RunView(curriculum, rows[0], of_agent)
+        return WorldsInTurn([RunView(curriculum, row) for row in rows], of_agent)
 
-def _as_one(views: list[RunView]) -> RunView | WorldsInTurn:
-    return views[0] if len(views) == 1 else WorldsInTurn(views)
+    agents = curriculum.agents
+    of_agent = {
+        agent: env_of([row for row in agents if agents[row] == agent], {})
+        for agent in agents.values()
+    }
+    return env_of(range(curriculum.worlds), of_agent)

@@ -43,7 +43,7 @@ class Seat(Env):
         """For hindsight replay, in the same units as the rewards of `step`."""
         assert self.env is not None
         return (
-            self.env.get_wrapper_attr("game").call_env("compute_reward", arguments, {})
+            self.env.get_wrapper_attr("call_env")("compute_reward", arguments, {})
             * self._reward_scale
         )
 

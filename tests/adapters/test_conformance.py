@@ -13,7 +13,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 import ecorl_ma
-from ecorl_ma.training.game import ShapingEnv
+from ecorl_ma.adapters.game_env import ShapingEnv
 
 OWN_TASK = str(Path(__file__).parents[2] / "examples" / "axe_then_hunt.toml")
 GRID_REWARDS = ("sparse", "subgoal", "one-time", "distance")
@@ -103,7 +103,7 @@ def test_each_registered_id_gives_its_task_with_the_options_passed(task, zoo_id,
         made = pettingzoo.make(kind, zoo_id, lesson_steps=9)
         made.reset(seed=3)
         assert isinstance(made, base)
-        assert made.unwrapped.lesson_steps == 9
+        assert made.unwrapped.game.lesson_steps == 9
         assert data_equivalence(made.state(), direct.state())
 
     options = {"teacher": "linear:every=20000", "render_mode": "ansi"}

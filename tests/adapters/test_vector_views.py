@@ -71,8 +71,8 @@ def test_the_first_world_is_the_one_of_student_env_and_the_others_differ():
     assert np.array_equal([batch[0] for batch in batches], [single.step(1)[0] for _ in batches])
     neighbour = ecorl_ma.vector_env("hunting", worlds=3)
     neighbour.reset(seed=8)
-    games = [*many.curriculum.games.here, *neighbour.curriculum.games.here]
-    assert len({game.state().tobytes() for game in games}) == 6
+    pools = [env.curriculum.classroom.pool for env in (many, neighbour)]
+    assert len({pool.world(row).state().tobytes() for pool in pools for row in range(3)}) == 6
 
 
 def test_gymnasiums_wrappers_see_the_last_observation_of_each_episode():
@@ -146,7 +146,7 @@ def test_processes_give_the_same_numbers_and_leave_nothing_behind():
     options = {"worlds": 5, "episodic": True, "horizon": 7, "lesson_steps": 12}
     here = ecorl_ma.vector_env("hunting", Restless, **options)
     apart = ecorl_ma.vector_env("hunting", Restless, processes=2, **options)
-    workers = [process.pid for process, _ in apart.curriculum.games._workers]
+    workers = [process.pid for process, _ in apart._workers._workers]
     assert data_equivalence(walk(here, 40), walk(apart, 40), exact=True)
     assert here.curriculum.last_lesson == apart.curriculum.last_lesson
     apart.close()

@@ -43,7 +43,7 @@ def test_keys_step_the_same_world_as_the_env(task):
         total += env.step(action)[1]
         assert played.news.startswith(played.task.action_names[action])
     assert played.total_reward == total
-    assert (played.env.game.state() == env.game.state()).all()
+    assert (played.env.world.state() == env.world.state()).all()
     assert max(map(len, played.key_help(60).splitlines())) <= 60
 
 
@@ -56,7 +56,7 @@ def test_other_keys_do_nothing_and_caps_lock_does_not_matter():
 
 def test_a_solve_is_counted_and_the_next_episode_starts_by_itself():
     played = game("food-collector:horizon=2", episodic=True)
-    arenas = played.env.game.world.arenas
+    arenas = played.env.world.arenas
     arenas.discs["position"][0, 0] = arenas.records["position"][0]
     played.press(" ")
     assert played.news == "coast: reward +1, solved!"

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_info
 import ecorl_ma
 from ecorl_ma.plugins import resolve
 from ecorl_ma.study.job import Checkpoint, Job, work
-from ecorl_ma.training.game import ShapingEnv
+from ecorl_ma.training.classroom import Classroom
 from students.sb3.double import DoubleDQN
 
 
@@ -28,8 +28,8 @@ from students.sb3.double import DoubleDQN
 @pytest.mark.parametrize("task", ["tool-making", "food-collector", "robot"])
 @pytest.mark.parametrize("name", TINY)
 def test_it_trains_within_its_budget_in_a_life_with_one_reset(name, task, monkeypatch):
-    resets, reset = [], ShapingEnv.reset
-    monkeypatch.setattr(ShapingEnv, "reset", lambda *a, **k: resets.append(1) or reset(*a, **k))
+    resets, reset = [], Classroom.reset
+    monkeypatch.setattr(Classroom, "reset", lambda *a, **k: resets.append(1) or reset(*a, **k))
     run = run_spec(TINY[name], task, "uniform", steps=47).start()  # no whole number of rollouts
     before = run.student.weights()
     run.train()

@@ -21,7 +21,7 @@ from ecorl_ma.study.execute import Execution, run_study
 from ecorl_ma.study.job import Checkpoint, Ended, Job, Notice, work
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.study.spec import declare
-from ecorl_ma.training.game import ShapingEnv
+from ecorl_ma.training.classroom import Classroom
 
 
 def kill_self(*_):
@@ -31,8 +31,8 @@ def kill_self(*_):
 def arm_kill(kind, name, number):
     """Have this process killed at its nth world step, or as it handles a file called `name`."""
     if kind == "step":
-        step, count = ShapingEnv.step, itertools.count(1)
-        ShapingEnv.step = lambda *args: kill_self() if next(count) == number else step(*args)
+        step, count = Classroom.step, itertools.count(1)
+        Classroom.step = lambda *args: kill_self() if next(count) == number else step(*args)
         return
 
     def watch(event, args):

@@ -101,7 +101,7 @@ for task, reward in [
     options["validation"] = {"tasks": 2, "steps": 30}
     run = ecorl_ma.Run(task, "uniform", "planner", 0, 100, **options)
     run.train()
-    seen += [*run.game.state().ravel().tolist(), run.lessons.total_reward, *run.curve[-1]]
+    seen += [*run.world.state().ravel().tolist(), run.lessons.total_reward, *run.curve[-1]]
 """
 
 

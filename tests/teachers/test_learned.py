@@ -184,7 +184,7 @@ def test_it_sets_the_knobs_named_and_resumes_exactly(teacher, task, knobs, episo
         budget=600,
         knobs=run.game.task.knobs,
         rng=np.random.default_rng(0),
-        last=run.game.last_lesson,
+        last=run.curriculum.last_lesson,
         probe=run.curriculum.probes,
     )
     assert list(run.teacher.decide(report)) == knobs

@@ -31,7 +31,7 @@ class Wanderer:
         for _ in range(steps):
             if self.ended:
                 env.reset()
-                self.mazes.append(env.game.world.text())
+                self.mazes.append(env.world.text())
             _, _, terminated, truncated, _ = env.step(self.rng.integers(4))
             self.ended = terminated or truncated
 

@@ -36,7 +36,7 @@ def task_of(spelling):
 
 
 def planner(task):
-    context = ecorl_ma.parallel_env(task).context(None, seed=0)
+    context = ecorl_ma.parallel_env(task).game.context(None, seed=0)
     return resolve("student", "planner").build(context).policy()
 
 
@@ -55,8 +55,8 @@ def finished_run(teacher, seed=0, eval_every=200, task="tool-making:size=5,dynam
 
 def same_training(one, other):
     return data_equivalence(
-        (one.student.weights(), one.game.state()),
-        (other.student.weights(), other.game.state()),
+        (one.student.weights(), one.world.state()),
+        (other.student.weights(), other.world.state()),
         exact=True,
     )
 

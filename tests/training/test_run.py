@@ -83,7 +83,7 @@ def test_a_student_of_one_env_takes_the_worlds_in_turn(episodic):
         def learn(self, env, steps):
             env.reset()
             for _ in range(steps):
-                self.turns[-1].append(env.unwrapped.game)
+                self.turns[-1].append(env.unwrapped.row)
                 if any(env.step(0)[2:4]):
                     self.turns.append([])
                     env.reset()
@@ -91,8 +91,8 @@ def test_a_student_of_one_env_takes_the_worlds_in_turn(episodic):
     options = {"episodic": episodic, "horizon": 5, "lesson_steps": 10, "eval_every": 0}
     run = Run("hunting", "none", Notes, steps=60, worlds=3, **options)
     run.train()
-    games, turn = run.curriculum.games.here, 5 if episodic else 4  # a lesson is rounded up to 12
-    assert run.student.turns[:-1] == [[games[number % 3]] * turn for number in range(60 // turn)]
+    turn = 5 if episodic else 4  # a lesson is rounded up to 12
+    assert run.student.turns[:-1] == [[number % 3] * turn for number in range(60 // turn)]
     assert run.visits.quarters().clip(0).sum() == 60
     assert run.curriculum.last_lesson.episodes == (3 if episodic else 0)
 

@@ -1,4 +1,4 @@
-"""`side_by_side`, whose compiled batch must equal as many games, step for step."""
+"""`side_by_side`, whose compiled batch must equal the worlds one by one, step for step."""
 
 import pickle
 from dataclasses import asdict
@@ -10,7 +10,7 @@ import pytest
 from ecorl_ma import EcorlError, InputError, Level, Run, student_env
 from ecorl_ma.plugins import side_by_side, take
 from ecorl_ma.support.batches import copied, stack
-from ecorl_ma.training.lockstep import Lockstep
+from ecorl_ma.training.pool import CompiledPool
 from ecorl_ma.worlds.maze.task import Maze
 from ecorl_ma.worlds.maze.world import MazeWorld
 
@@ -130,17 +130,18 @@ def outcome(run, pickled=False):
         run.curriculum.set_shaping(held)
     run.train()
     curriculum = run.curriculum
-    first_games_lesson = asdict(run.game.last_lesson)
+    pool, ledger = curriculum.classroom.pool, curriculum.classroom.ledger
     run.env.reset()
     return {
         "seen": run.student.seen,
         "told": run.teacher.told,
-        "lessons": (run.lessons.csv(), first_games_lesson),
+        "lessons": (run.lessons.csv(), asdict(curriculum.last_lesson)),
         "solve": curriculum.first_solve,
         "visits": run.visits.quarters(),
         "levels": curriculum.levels.sample,
-        "games": [
-            (g.clock, g.shaping, g.decides_next, g.world.text()) for g in curriculum.games.here
+        "worlds": [
+            (ledger.age(row), ledger.shapings[row], pool.world(row).text())
+            for row in range(run.worlds)
         ],
     }
 
@@ -179,18 +180,18 @@ CASES = [
 
 
 @pytest.mark.parametrize(("task", "options"), CASES)
-def test_the_compiled_batch_equals_as_many_games(task, options, monkeypatch):
-    monkeypatch.setattr("ecorl_ma.training.episodes._TAPE_STEPS", 37)
+def test_the_compiled_batch_equals_the_worlds_one_by_one(task, options, monkeypatch):
+    monkeypatch.setattr("ecorl_ma.training.episodes._TAPE_ROUNDS_WITH_OBSERVATIONS", 13)
     games = outcome(new_run(task, OneByOne, **options))
     assert sum(last["solves"] > 0 for _, _, last, *_ in games["told"] if last) >= 2
     assert differences(outcome(new_run(task, Fickle, **options)), games) == []
-    monkeypatch.delattr("ecorl_ma.training.game.ShapingEnv.step")  # no game may step by itself
+    monkeypatch.delattr("ecorl_ma.training.classroom.Classroom.step")  # no world may step by itself
     assert differences(outcome(new_run(task, **options), pickled=True), games) == []
 
 
-def test_the_comparison_notices_a_game_that_misses_its_lessons(monkeypatch):
+def test_the_comparison_notices_a_world_that_misses_its_lessons(monkeypatch):
     games = outcome(new_run(GRID, OneByOne))
-    monkeypatch.setattr(Lockstep, "_begin_lesson", lambda s, _: s._curriculum.lesson_shaping())
+    monkeypatch.setattr(CompiledPool, "shape", lambda *_: {})
     assert {"seen", "told", "lessons"} <= {*differences(outcome(new_run(GRID)), games)}
 
 
@@ -201,7 +202,7 @@ def test_other_worlds_step_one_by_one_with_their_masks(episodic):
     assert batched["seen"][0][1].dtype == np.int8
 
 
-def test_worlds_that_are_out_of_step_wait_for_the_next_lesson():
+def test_worlds_that_are_out_of_step_still_step_together():
     def play(student):
         run = new_run("hunting:size=6,recall=true", student)
         for _ in range(run.worlds):
@@ -213,8 +214,8 @@ def test_worlds_that_are_out_of_step_wait_for_the_next_lesson():
 
 
 @pytest.mark.parametrize("task", [CRAFTING, MAZE])
-def test_games_that_are_idle_for_whole_lessons_catch_up(task):
-    """Lessons of two steps, in most of which nothing happens to most of the games."""
+def test_worlds_that_are_idle_for_whole_lessons_are_counted(task):
+    """Lessons of two steps, in most of which nothing happens to most of the worlds."""
     runs = [new_run(task, student, episodic=True, lesson=2) for student in (Batched, OneByOne)]
     assert differences(*map(outcome, runs)) == []
 
@@ -240,11 +241,11 @@ def test_a_subclass_of_a_world_keeps_its_own_step():
 def test_bad_actions_are_refused_before_any_world_steps(task):
     run = new_run(task, episodic=True, max_cycles=1)
     worlds, most = side_by_side(run.env), run.env.action_space.n
-    before = plain([worlds.observe(), run.game.state()])
+    before = plain([worlds.observe(), run.world.state()])
     for actions in ([0, 0, 0, most], [0, 0, 0, -1], [0], 0):
         with pytest.raises(InputError, match="action"):
             worlds.step(np.array(actions))
-    assert plain([worlds.observe(), run.game.state()]) == before and run.step == 0
+    assert plain([worlds.observe(), run.world.state()]) == before and run.step == 0
     assert worlds.step([0] * 4).truncated.any()
     with pytest.raises(EcorlError, match="call observe"):
         worlds.step(np.zeros(4, int))

@@ -140,7 +140,7 @@ class Habit(Walker):
     action = 1
 
     def learn(self, env, steps):
-        self.action = int(env.game.world.text().index("@") < env.game.world.text().index("G"))
+        self.action = int(env.world.text().index("@") < env.world.text().index("G"))
         super().learn(env, steps)
 
     def choose(self):

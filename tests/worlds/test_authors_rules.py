@@ -216,7 +216,7 @@ def test_a_time_out_is_terminal_and_its_layout_is_replayed_until_the_epoch_ends(
     env.reset(seed=0)
     layouts = []
     for _ in range(6):
-        layouts.append(env.game.state().tobytes())
+        layouts.append(env.world.state().tobytes())
         ends = [env.step(action)[2:4] for action in [WEST, NORTH, EAST, WAIT] * 25]
         assert ends == [(False, False)] * 99 + [(True, False)]
         env.reset()

@@ -196,7 +196,7 @@ def mastery_life(student, steps):
     lessons = []
     for _ in range(steps // 500):
         learner.learn(env, 500)
-        lessons.append(env.game.last_lesson)
+        lessons.append(env.curriculum.last_lesson)
     task = env.game.task
     return validate(task, learner.policy(), task.validation, 1000).score, lessons
 

@@ -70,7 +70,7 @@ def test_mountain_car_has_both_views_and_a_report(tmp_path, no_figures):
     view = ecorl_ma.student_env(MOUNTAIN_CAR, "fixed:start=0.3", **short)
     check_env(view, skip_render_check=True)
     view.reset(seed=0)
-    assert 0.2 <= view.game.world._env.unwrapped.state[0] <= 0.4
+    assert 0.2 <= view.world._env.unwrapped.state[0] <= 0.4
 
     seat = ecorl_ma.teacher_env(MOUNTAIN_CAR, "random", steps=40, score_tasks=1, **short)
     seat.reset(seed=0)

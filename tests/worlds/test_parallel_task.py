@@ -178,11 +178,13 @@ def test_each_agents_worlds_can_be_stepped_side_by_side():
     for agent, env in run.env.of_agent.items():
         worlds, before = side_by_side(env), run.step
         observations, _, starts = worlds.observe()
-        assert worlds.count == 2 and starts.all() and side_by_side(env) is worlds
+        assert worlds.count == 2 and starts.all()
         np.testing.assert_equal(take(observations, 1), env.worlds[1].reset()[0])
         worlds.step(np.zeros(2, int))
         assert run.step == before + 2
-        assert [(view.game.world.seat, view.game.age) for view in env.worlds] == [(agent, 1)] * 2
+        assert [
+            (view.world.seat, run.curriculum.classroom.ledger.age(view.row)) for view in env.worlds
+        ] == [(agent, 1)] * 2
 
 
 def test_teammates_keep_to_their_masks():

@@ -39,7 +39,7 @@ class ValidationCallback(BaseCallback):
         self._asked = validation
 
     def _init_callback(self) -> None:
-        if not any(map(self.training_env.has_attr, ("attach", "reset_rows"))):
+        if not any(map(self.training_env.has_attr, ("attach", "restart"))):
             raise InputError(
                 "ValidationCallback needs a model that trains in a student_env or sb3_vec_env"
             )

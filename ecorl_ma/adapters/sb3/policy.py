@@ -89,6 +89,7 @@ class PolicyMaker:
     """
 
     def __init__(self, model: BaseAlgorithm, space: Space, reward_scale: float = 1.0) -> None:
+        check_actions_count_from_0(model.action_space)
         self._reward_scale, self._discount = reward_scale, getattr(model, "gamma", None)
         self._network = model.policy
         self._normalizer = model.get_vec_normalize_env()
@@ -152,6 +153,12 @@ class SharedPolicyMaker(PolicyMaker):
         network = cloudpickle.loads(self._network_pickle)
         network.load_state_dict(self._weights)
         return network
+
+
+def check_actions_count_from_0(space: Space) -> None:
+    """SB3 ignores a space's `start`, and would give the env actions that are outside it."""
+    if np.any(getattr(space, "start", 0)):
+        raise InputError(f"SB3 needs actions that count from 0, not {space}")
 
 
 def _can_be_copied(wrapper: VecEnvWrapper) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
+from ecorl_ma.adapters.sb3.policy import check_actions_count_from_0
 from ecorl_ma.adapters.vector_view import VectorView, vector_env
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.options import passes_on_task_options
@@ -36,51 +36,50 @@ def sb3_vec_env(
         **options: `flat` as in `student_env`, the arguments of `parallel_env`, and the task's
             options.
     """
-    mode = AutoresetMode.SAME_STEP
-    return VecView(
-        vector_env(task, teacher, worlds, steps, processes, autoreset_mode=mode, **options)
-    )
+    return VecView(vector_env(task, teacher, worlds, steps, processes, **options))
 
 
 class VecView(VecEnv):
-    """The `VecEnv` from `sb3_vec_env`. Like `Monitor`, it adds `episode` to final infos."""
+    """The `VecEnv` from `sb3_vec_env`.
+
+    Like `Monitor`, it adds `episode` to an episode's last info. For SB3's success rate it also adds
+    `is_success`, unless the env gives that itself.
+    """
 
     def __init__(self, view: VectorView) -> None:
+        check_actions_count_from_0(view.single_action_space)
         self._view, self.curriculum, self.task = view, view.curriculum, view.task
         self.num_envs, self.render_mode = view.num_envs, view.render_mode
         super().__init__(view.num_envs, view.single_observation_space, view.single_action_space)
-        self._returns, self._lengths = np.zeros(view.num_envs), np.zeros(view.num_envs, int)
+        self._returns = np.zeros(view.num_envs)
+        self._solved, self._actions = np.zeros(view.num_envs, bool), np.zeros(0)
         self._made_at = time.monotonic()
 
     def reset(self) -> Any:
-        observations, self.reset_infos = self._view.reset_rows(self._seeds[0], self._options[0])
+        self._view.restart(self._seeds[0], self._options[0])
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
-        return observations
+        self._begin(range(self.num_envs))
+        return self._view.observations()
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> Any:
-        observations, rewards, terminated, truncated, infos, finals = self._view.step_rows(
-            self._actions
-        )
-        self._returns += rewards
-        self._lengths += 1
-        for world, (observation, info) in finals.items():
-            seconds = round(time.monotonic() - self._made_at, 6)
-            episode = {
-                "r": float(self._returns[world]),
-                "l": int(self._lengths[world]),
-                "t": seconds,
-            }
-            self._returns[world] = self._lengths[world] = 0
-            self.reset_infos[world] = infos[world]
-            infos[world] = info | {"terminal_observation": observation, "episode": episode}
+        played, classroom = self.curriculum.step_all(self._actions), self.curriculum.classroom
+        solved, terminated, truncated = played.flags()
+        rewards = classroom.pool.rewards.astype(np.float32)
+        self._returns += classroom.pool.rewards
+        self._solved |= solved
+        infos = list(map(classroom.info, range(self.num_envs), played.shapings, solved.tolist()))
         for info, cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
             info["TimeLimit.truncated"] = cut_short
-        return observations, rewards.astype(np.float32), terminated | truncated, infos
+        if ended := sorted(classroom.ledger.ended):
+            for row in ended:
+                infos[row] = {"is_success": bool(self._solved[row])} | infos[row] | self._last(row)
+            self.curriculum.reset(ended)
+            self._begin(ended)
+        return self._view.observations(), rewards, terminated | truncated, infos
 
     def close(self) -> None:
         self._view.close()
@@ -99,11 +98,26 @@ class VecView(VecEnv):
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
         """`action_masks`, `render`, or a method of a `GymTask`'s env, such as `compute_reward`."""
-        worlds, games = self._get_indices(indices), self.curriculum.games
-        if own := {"action_masks": "allowed_actions", "render": "render"}.get(method_name):
-            return list(games.call(own, dict.fromkeys(worlds, ())).values())
-        calls = dict.fromkeys(worlds, (method_name, arguments, keywords))
-        return list(games.call("call_env", calls).values())
+        rows, pool = self._get_indices(indices), self.curriculum.classroom.pool
+        if method_name == "action_masks":
+            return list(map(pool.allowed, rows))
+        if method_name == "render":
+            return pool.call("render", rows=rows)
+        return pool.call("call_env", method_name, arguments, keywords, rows=rows)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+    def _begin(self, rows: Sequence[int]) -> None:
+        for row in rows:
+            self._returns[row], self._solved[row] = 0, False
+            self.reset_infos[row] = self.curriculum.classroom.info(row)
+
+    def _last(self, row: int) -> dict[str, Any]:
+        """What SB3 expects in the info of an episode's last step."""
+        episode = {
+            "r": float(self._returns[row]),
+            "l": self.curriculum.classroom.ledger.age(row),
+            "t": round(time.monotonic() - self._made_at, 6),
+        }
+        return {"terminal_observation": self._view.observation(row), "episode": episode}

@@ -9,7 +9,7 @@ from ecorl_ma.apps.check.common import SEED, check_replays, same
 from ecorl_ma.support.errors import PluginError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.training.evaluation import play
-from ecorl_ma.training.game import two_agent_game
+from ecorl_ma.training.game import make_game
 from ecorl_ma.training.plugins import resolve
 from ecorl_ma.training.run import Run
 from ecorl_ma.training.view import RunView
@@ -35,7 +35,7 @@ def check_student(student: object, task: object = "tool-making", **options: Any)
     Raises:
         PluginError: If a check fails.
     """
-    plugin, game = resolve("student", student), two_agent_game(task, **options)
+    plugin, game = resolve("student", student), make_game(task, **options)
 
     def new_life(evaluated: bool = False) -> _Life:
         steps = LESSONS * game.lesson_steps
@@ -75,7 +75,7 @@ class _RecordingView(RunView):
 class _Life:
     def __init__(self, run: Run, evaluated: bool) -> None:
         self.run, self._evaluated = run, evaluated
-        run.env = self._view = _RecordingView(run.curriculum, 0, run.env.reset()[0])
+        run.env = self._view = _RecordingView(run.curriculum)
 
     def live_half(self) -> Any:
         """Its training actions, and at the end of the life its policy's too."""

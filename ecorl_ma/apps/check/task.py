@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from ecorl_ma.adapters.game_env import STUDENT, TEACHER, ShapingEnv
 from ecorl_ma.apps.check.common import SEED, blaming, check_replays, same
 from ecorl_ma.apps.check.simulated import IdleStudent
 from ecorl_ma.core.knobs import Shaping, with_defaults
@@ -16,7 +17,7 @@ from ecorl_ma.support.errors import InputError, PluginError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.text import setting
 from ecorl_ma.training.evaluation import play
-from ecorl_ma.training.game import STUDENT, TEACHER, ShapingEnv
+from ecorl_ma.training.game import Game
 from ecorl_ma.training.plugins import Plugin, resolve
 
 _HALF_LIFE = 250
@@ -105,7 +106,7 @@ def _levels_repeat(plugin: Plugin, task: Task) -> bool:
 
 def _idle(task: Task) -> IdleStudent:
     """A policy to be overruled by an ε of 1."""
-    game = ShapingEnv(task, episodic=True, reward=task.rewards[0], lesson_steps=1)
+    game = Game(task, episodic=True, reward=task.rewards[0], lesson_steps=1)
     return IdleStudent(game.context(None, SEED))
 
 
@@ -114,7 +115,8 @@ class _Life:
         self, plugin: Plugin, task: Task, episodic: bool, shaping: Shaping, cautions: list[str]
     ) -> None:
         self._plugin, self._shaping, self._cautions = plugin, shaping, cautions
-        self._game = ShapingEnv(task, episodic=episodic, reward=task.rewards[0], lesson_steps=100)
+        self._game = ShapingEnv(Game(task, episodic, task.rewards[0], lesson_steps=100))
+        self._clock = 0
         self._actions = copy.deepcopy(task.action_space)
         self._actions.seed(SEED)
         self._generators = OwnGenerators(SEED)
@@ -127,11 +129,12 @@ class _Life:
                 if step >= _HALF_LIFE and game.agents:  # so that a checkpoint falls in mid-episode
                     break
                 if not game.agents:
-                    seed = None if game.clock else SEED
+                    seed = None if self._clock else SEED
                     observations, _ = game.reset(seed, {"shaping": self._shaping})
                     seen.append(self._checked(observations[STUDENT]))
                 actions = {TEACHER: knob_values, STUDENT: self._actions.sample()}
                 observations, rewards, *_ = game.step(actions)
+                self._clock += 1
                 seen.append((self._checked(observations[STUDENT]), rewards[STUDENT]))
         return seen
 
@@ -144,7 +147,7 @@ class _Life:
         return observation
 
     def _where(self) -> str:
-        return f"at step {self._game.clock} with {self._shaping or 'no shaping'}"
+        return f"at step {self._clock} with {self._shaping or 'no shaping'}"
 
 
 def _unbounded(space: Space) -> Space:

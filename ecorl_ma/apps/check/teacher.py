@@ -10,7 +10,7 @@ from ecorl_ma.apps.check.simulated import IdleStudent, SimulatedTask, Skill
 from ecorl_ma.support.errors import PluginError, TeacherError, describe
 from ecorl_ma.support.isolation import one_thread
 from ecorl_ma.support.options import Count, check_value
-from ecorl_ma.training.game import ShapingEnv, two_agent_game
+from ecorl_ma.training.game import Game, make_game
 from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.run import Run
 
@@ -42,7 +42,7 @@ def check_teacher(
     Raises:
         PluginError: If a check fails.
     """
-    game, plugin = two_agent_game(task, **options), resolve("teacher", teacher)
+    game, plugin = make_game(task, **options), resolve("teacher", teacher)
     steps = check_value("steps", steps, Count)
     most_probed = 0
     for student in _STUDENTS:
@@ -61,7 +61,7 @@ def check_teacher(
 
 
 class _Life:
-    def __init__(self, teacher: Plugin, game: ShapingEnv, student: str, steps: int) -> None:
+    def __init__(self, teacher: Plugin, game: Game, student: str, steps: int) -> None:
         self._student = student
         attempt_steps = min(game.task.validation.steps, game.lesson_steps)
         task = functools.partial(SimulatedTask, game.task, _STUDENTS[student], attempt_steps)

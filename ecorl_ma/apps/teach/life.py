@@ -60,7 +60,7 @@ class TaughtLife(Life):
 
     def recent_visits(self) -> np.ndarray | None:
         """As the world's `visits`, counting the latest decision's lessons only."""
-        visits = self.run.game.world.visits()
+        visits = self.run.world.visits()
         if visits is None or self._earlier_visits is None:
             return visits
         return np.where(visits < 0, -1, visits - self._earlier_visits)
@@ -69,8 +69,8 @@ class TaughtLife(Life):
         run = self.run
         if decision_at(self.person.decisions, run.step).step == run.step:
             self.note_outcome()
-            visits = run.game.world.visits()
+            visits = run.world.visits()
             self.solves, self._earlier_visits = 0, None if visits is None else visits.copy()
         super()._train_lesson()
-        assert run.game.last_lesson
-        self.solves += run.game.last_lesson.solves
+        assert run.curriculum.last_lesson
+        self.solves += run.curriculum.last_lesson.solves

@@ -70,7 +70,7 @@ def look_at(life: TaughtLife, pictures: bool) -> Look:
             training=_clip([[draw(copied, 0) for _ in itertools.chain([0], moves)]]),
             validation=_clip(_validation_scenes(run, draw)),
             spawn_distances=spawn_distances,
-            visits=run.game.world.visits(),
+            visits=run.world.visits(),
             recent_visits=life.recent_visits(),
         )
 
@@ -106,15 +106,15 @@ def _validation_scenes(run: Run, draw: Callable[[Trials, int], Any]) -> list[lis
 
 def _copy_of_world(run: Run) -> tuple[World, Any]:
     """The world and its observation; a new layout under the same knobs if it cannot be copied."""
-    game = run.game
+    game, ledger = run.game, run.curriculum.classroom.ledger
     try:
-        world = copy.deepcopy(game.world)
+        world = copy.deepcopy(run.world)
     except Exception:
         world = game.task.world(run.step, episodic=game.episodic, reward=game.reward)
-        world.shape(game.shaping)
+        world.shape(ledger.shapings[0])
         return world, world.reset()
     # In mid-episode a study's view answers `reset` with the observation, and changes nothing.
-    return world, run.env.reset()[0] if game.agents else world.reset()
+    return world, world.reset() if 0 in ledger.ended else run.env.reset()[0]
 
 
 def _spawn_distances(world: World) -> np.ndarray | None:

@@ -368,13 +368,14 @@ def step_lives(
     discs: np.ndarray,
     visits: np.ndarray,
     actions: np.ndarray,
+    playing: np.ndarray,
     pays_approach: bool,
     rays: np.ndarray,
     velocity: np.ndarray,
     rewards: np.ndarray,
     meals: np.ndarray,
 ) -> int:
-    """`step_life` in each arena. List the row, task reward and solve of each that ate in `meals`.
+    """`step_life` in each playing arena. `meals` gets each eater's row, task reward and solve.
 
     Returns:
         How many ate.
@@ -384,6 +385,8 @@ def step_lives(
             raise InputError("a Food Collector action is a whole number from 0 to 26")
     count = 0
     for row in range(len(arenas)):
+        if not playing[row]:
+            continue
         rewards[row], task_reward, solved = step_life(
             arenas[row:],
             discs[row:],

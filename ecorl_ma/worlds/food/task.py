@@ -131,12 +131,13 @@ class FoodLives(WorldBatch):
         self._meals = np.zeros((len(worlds), 3), np.int64)
         self._pays_approach, self.recalls = worlds[0]._pays_approach, worlds[0]._recall
 
-    def step(self, actions: np.ndarray) -> dict[int, Event]:
+    def step(self, actions: np.ndarray, playing: np.ndarray) -> dict[int, Event]:
         count = _step_lives(
             self._records,
             self._discs,
             self._visits,
             actions,
+            playing,
             self._pays_approach,
             self._observations["rays"],
             self._observations["velocity"],
@@ -144,7 +145,7 @@ class FoodLives(WorldBatch):
             self._meals,
         )
         meals = self._meals[:count].tolist() if count else ()
-        return {row: (float(reward), bool(solved), False) for row, reward, solved in meals}
+        return {row: (float(reward), bool(solved), False, False) for row, reward, solved in meals}
 
     def take_spawns(self) -> Tallies:
         return _take_spawns(self._records)

@@ -398,18 +398,21 @@ def step_lives(
     all_tiles: np.ndarray,
     visits: np.ndarray,
     actions: np.ndarray,
+    playing: np.ndarray,
     views: np.ndarray,
     inventories: np.ndarray,
     rewards: np.ndarray,
     solvers: np.ndarray,
 ) -> int:
-    """Step and observe each world. List those that solved in `solvers`, and return how many."""
+    """Step and observe each playing world. List the solved in `solvers`, and return how many."""
     for action in actions:
         _check_action(worlds[0], action)
     _clear(views)
     _clear(inventories)
     solves = 0
     for row, world in enumerate(worlds):
+        if not playing[row]:
+            continue
         rewards[row] = _live(world, all_tiles[row], visits[row], actions[row], views[row])
         _show_hand(world, inventories[row])
         if rewards[row] == SOLVE_REWARD:

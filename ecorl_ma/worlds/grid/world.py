@@ -36,15 +36,16 @@ class GridLives(WorldBatch):
             one.worlds, one.tiles = self._records[row : row + 1], self._tiles[row : row + 1]
             world._visits = self._visits[row]
         self._solvers = np.zeros(len(worlds), np.int64)
-        self._solve: Event = SOLVE_REWARD, True, worlds[0]._episodic
+        self._solve: Event = SOLVE_REWARD, True, worlds[0]._episodic, False
         self.recalls = worlds[0]._recall
 
-    def step(self, actions: np.ndarray) -> dict[int, Event]:
+    def step(self, actions: np.ndarray, playing: np.ndarray) -> dict[int, Event]:
         solves = _step_lives(
             self._records,
             self._tiles,
             self._visits,
             actions,
+            playing,
             self._observations["view"],
             self._observations["inventory"],
             self._rewards,

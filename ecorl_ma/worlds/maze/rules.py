@@ -78,11 +78,12 @@ def step_episodes(
     mazes: np.ndarray,
     places: np.ndarray,
     actions: np.ndarray,
+    playing: np.ndarray,
     views: np.ndarray,
     rewards: np.ndarray,
     solvers: np.ndarray,
 ) -> int:
-    """Move and look in each maze. List the solved ones in `solvers`, and return how many."""
+    """Move and look in each playing maze. List the solved in `solvers`, and return how many."""
     for action in actions:
         if not 0 <= action < len(MOVES):
             raise InputError("a maze action is a whole number from 0 to 3")
@@ -91,6 +92,8 @@ def step_episodes(
         cells[cell] = 0
     solves = 0
     for row in range(len(mazes)):
+        if not playing[row]:
+            continue
         rewards[row] = _move(mazes[row], places[row], actions[row])
         _look(mazes[row], places[row], views[row])
         if rewards[row]:

@@ -14,7 +14,7 @@ from ecorl_ma.worlds.maze import drawing, rules
 from ecorl_ma.worlds.maze.batch import Batch
 
 INT8 = np.dtype(np.int8)
-_SOLVE: Event = 1.0, True, True
+_SOLVE: Event = 1.0, True, True, False
 _step_episodes = unchecked(rules.step_episodes)
 
 
@@ -29,9 +29,15 @@ class MazeEpisodes(WorldBatch):
         self._places = np.zeros((len(worlds), 2), np.int64)
         self._make_room()
 
-    def step(self, actions: np.ndarray) -> dict[int, Event]:
+    def step(self, actions: np.ndarray, playing: np.ndarray) -> dict[int, Event]:
         solves = _step_episodes(
-            self._mazes, self._places, actions, self._observations, self._rewards, self._solvers
+            self._mazes,
+            self._places,
+            actions,
+            playing,
+            self._observations,
+            self._rewards,
+            self._solvers,
         )
         return dict.fromkeys(self._solvers[:solves].tolist(), _SOLVE) if solves else {}
 

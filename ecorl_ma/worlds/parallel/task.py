@@ -97,6 +97,8 @@ class ParallelTask(Task):
         task._seat, task._make_teammates = seat, make_teammates
         if seat in self.agents:
             task.observation_space, task.action_space = self.agents[seat]
+        elif seat is Seat.ALL:
+            task.action_space = spaces.Dict([(agent, own[1]) for agent, own in self.agents.items()])
         return task
 
     def world(self, seed: int, *, episodic: bool, reward: str) -> TeamWorld:

@@ -48,7 +48,7 @@ class Gated(DoubleDQN):
     '''Says when it is in the middle of a decision, and is slow enough to be caught there.'''
 
     def learn(self, env, steps):
-        begun = env.game.clock > 0 and env.game.shaping["dynamics"] == 0.5
+        begun = env.curriculum.clock > 0 and env.reset()[1]["shaping"]["dynamics"] == 0.5
         if begun and "SLOW" in os.environ:
             os.write(1, b"\\ntraining\\n")
             time.sleep(0.5)

@@ -6,19 +6,13 @@ from gymnasium import Space
 from pettingzoo import ParallelEnv
 
 from ecorl_ma.support.batches import copied
-from ecorl_ma.worlds.parallel.world import Seat
 
 
 class TeamGame(ParallelEnv):
-    """A two-agent game whose student plays all the agents at once, with its dicts spread out.
-
-    Attributes:
-        from_a_seat: The game in which the student plays one agent, which curricula use.
-    """
+    """A two-agent game whose student plays all the agents at once, with its dicts spread out."""
 
     def __init__(self, game: Any) -> None:
-        self.from_a_seat, self._game = game, game.twin()
-        self._game.set_task(game.task.seated(Seat.ALL), joint=True)
+        self._game = game
         self._teacher, self._student = game.possible_agents
         self.metadata, self.render_mode = game.metadata, game.render_mode
         self.task, self.state_space = game.task, game.state_space

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ecorl_ma
 from ecorl_ma import EcorlError, InputError
-from ecorl_ma.training.game import ShapingEnv
+from ecorl_ma.adapters.game_env import ShapingEnv
 
 TASKS = ("tool-making", "hunting", "food-collector", "robot")
 WEST, EAST, PICK_UP, DROP = 0, 1, 4, 5
@@ -168,7 +168,7 @@ def test_a_bad_action_is_refused_and_takes_no_step(actions, message):
     env.reset(seed=0)
     with pytest.raises(InputError, match=message):
         env.step(actions)
-    assert (env.clock, env.decides_next) == (0, True)
+    assert (env.classroom.ledger.clock, env.classroom.in_lesson) == (0, False)
 
 
 @pytest.mark.parametrize("make", [ecorl_ma.parallel_env, ecorl_ma.env, ecorl_ma.student_env])
