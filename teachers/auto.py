@@ -9,14 +9,14 @@ from ecorl_ma.options import Count, Positive, Share, checked
 from ecorl_ma.plugins import check_ordered
 from teachers.knobs import ControlsKnobs, KnobNames, route
 
-Setting = tuple[float, ...]
+Values = tuple[float, ...]
 """A value for each controlled knob, as a number."""
 
 MOST_REVIEW = 0.5  # failures raise the share of review lessons no further than this
 TRAINING_PER_PROBE_STEP = 4  # a probe waits until training has this many times the probe steps
 
 
-def _setting(knobs: Sequence[Knob], shaping: Mapping[str, Any]) -> Setting:
+def _setting(knobs: Sequence[Knob], shaping: Mapping[str, Any]) -> Values:
     return tuple(knob.number(shaping[knob.name]) for knob in knobs)
 
 
@@ -32,13 +32,13 @@ class Route:
         self.settings = [_setting(knobs, shaping) for shaping in shapings]
         self.position = 0.0
 
-    def current(self) -> list[Setting]:
+    def current(self) -> list[Values]:
         return self.settings[int(self.position) : int(self.position) + 2]
 
-    def passed(self) -> list[Setting]:
+    def passed(self) -> list[Values]:
         return self.settings[: int(self.position)]
 
-    def draw(self, rng: np.random.Generator) -> Setting:
+    def draw(self, rng: np.random.Generator) -> Values:
         return self.settings[int(self.position + rng.random())]
 
     def move(self, increments: float) -> None:
@@ -91,7 +91,7 @@ class Auto(ControlsKnobs):
         self.knobs = knobs
         self.review = review
         self._routes: list[Route] = []
-        self._failures: dict[Setting, float] = defaultdict(float)  # each one's recent failure rate
+        self._failures: dict[Values, float] = defaultdict(float)  # each one's recent failure rate
         self._trusts_episodes = False
         self._probed_at = 0
 
@@ -137,7 +137,7 @@ class Auto(ControlsKnobs):
             chosen.move(min(waited / self.every, 2) * self.gain * (success - self.target))
             self._probed_at = report.step
 
-    def _revisit(self, chosen: Route, rng: np.random.Generator) -> Setting | None:
+    def _revisit(self, chosen: Route, rng: np.random.Generator) -> Values | None:
         """An easier setting to review, or None to train at the route's current position."""
         passed = chosen.passed()
         needs = np.array([self.review + self._failures[setting] for setting in passed])
@@ -145,5 +145,5 @@ class Auto(ControlsKnobs):
             return None
         return passed[rng.choice(len(passed), p=needs / needs.sum())]
 
-    def _shaping(self, setting: Setting) -> Shaping:
+    def _shaping(self, setting: Values) -> Shaping:
         return {knob.name: knob.nearest(n) for knob, n in zip(self._moved, setting, strict=True)}

@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 from ecorl_ma.apps.teach.life import TaughtLife
-from ecorl_ma.apps.teach.records import Branch, Decision, Setting, Teaching, stored_value
+from ecorl_ma.apps.teach.records import Branch, Change, Decision, Teaching, stored_value
 from ecorl_ma.results.identity import changed_code, changed_settings, differences, identity
 from ecorl_ma.results.stored import read_record
 from ecorl_ma.study.store import read_checkpoint, write_checkpoint
@@ -162,7 +162,7 @@ class Folder:
 
 
 def _key(teaching: Teaching, decisions: Sequence[Decision]) -> str:
-    def as_floats(settings: list[Setting]) -> list[tuple[int, list[tuple[str, float]]]]:
+    def as_floats(settings: list[Change]) -> list[tuple[int, list[tuple[str, float]]]]:
         """A whole number comes back from `teaching.json` as a float."""
         return [
             (step, sorted((k, stored_value(v)) for k, v in held.items())) for step, held in settings

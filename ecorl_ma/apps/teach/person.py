@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ecorl_ma.apps.teach.records import Decision, Setting
+from ecorl_ma.apps.teach.records import Change, Decision
 from ecorl_ma.core.context import Context
 from ecorl_ma.core.knobs import Shaping, check_shaping, with_defaults
 from ecorl_ma.core.teacher import LessonReport
@@ -48,7 +48,7 @@ class Deputy:
     """
 
     def __init__(self, decision: Decision, context: Context, before: Shaping) -> None:
-        self.settings: list[Setting] = []
+        self.settings: list[Change] = []
         self.turn = decision.turn
         self._untouched = before
         self._start, self._budget = decision.step, decision.until - decision.step
@@ -78,5 +78,5 @@ class Deputy:
         self._untouched = {name: v for name, v in self._untouched.items() if name not in chosen}
         shaping = with_defaults(self._untouched | chosen, report.knobs)
         if not self.settings or self.settings[-1].shaping != shaping:
-            self.settings.append(Setting(report.step, shaping))
+            self.settings.append(Change(report.step, shaping))
         return shaping

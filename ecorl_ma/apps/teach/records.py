@@ -15,7 +15,7 @@ def stored_value(value: float | str) -> Any:
     return value if isinstance(value, str) else float(value)
 
 
-class Setting(NamedTuple):
+class Change(NamedTuple):
     """The value of every knob, from `step` on."""
 
     step: int
@@ -46,7 +46,7 @@ class Decision(_Record):
     step: int
     until: int
     teacher: str | None = None
-    settings: list[Setting] = []
+    settings: list[Change] = []
     """The person's one setting; or the program teacher's, once its lessons are over."""
     outcome: Outcome | None = None
     """None until its lessons are over."""

@@ -19,7 +19,7 @@ from ecorl_ma.apps.teach.answers import (
 from ecorl_ma.apps.teach.folder import Folder
 from ecorl_ma.apps.teach.life import Life, TaughtLife
 from ecorl_ma.apps.teach.look import Look, look_at
-from ecorl_ma.apps.teach.records import Curve, Decision, Setting, Teaching
+from ecorl_ma.apps.teach.records import Change, Curve, Decision, Teaching
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.support.errors import EcorlError, InputError, TeacherError, describe
 from ecorl_ma.support.isolation import isolated
@@ -106,7 +106,7 @@ class Session:
             raise BadFields(problems)
         shaping = {knob.name: answers[knob_field(knob.name)] for knob in knobs}
         decision = self._next_decision(int(answers["lessons"]))
-        self._begin(decision.changed(settings=[Setting(decision.step, shaping)]))
+        self._begin(decision.changed(settings=[Change(decision.step, shaping)]))
 
     def hand_over(self, turn: int, lessons: str, teacher: str) -> None:
         """Let a program teacher, spelled as on the command line, choose for this many lessons."""
