@@ -1,37 +1,36 @@
 """Random levels against the four level teachers. `docs/level-teachers.md` has the results."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 from pathlib import Path
 
+import pandas as pd
 from matplotlib.figure import Figure
-from rich.console import Console
-from rich.markdown import Markdown
 
 from ecorl_ma.experiment import (
     WIDTH,
+    Cell,
     Comparison,
     Runs,
     Scenario,
     Scores,
     Setup,
+    Table,
     arm_colors,
     draw_curves,
     experiment,
     final_score,
     interquartile_mean,
-    judge,
+    judge_scores,
     paper_style,
-    write_atomically,
 )
 from scenarios.ecological.curves import save
+from scenarios.ecological.tables import publish
 from scenarios.shipped import SHIPPED
 
 WALLS = (15, 60, 130)
 SUITES = ("perfect", "drawn", "worst")
 BASELINE = "none"
 TEACHERS = (BASELINE, "plr", "robust-plr", "accel", "accel:score=positive-value-loss", "sfl")
-MARKS = {"higher": " ▲", "lower": " ▼", "undecided": ""}
 
 Groups = dict[int, dict[str, Setup]]
 """For each setting of `walls`, each teacher's setup."""
@@ -58,40 +57,34 @@ def suite_finals(runs: Runs) -> dict[str, dict[str, dict[str, float]]]:
     }
 
 
-def judged(groups: Groups, scores: Scores, columns: Sequence[str]) -> dict[str, str]:
-    """The cells of these columns, whose verdicts are one family, by "WALLS TEACHER COLUMN"."""
-    finals, by_seed, family = scores.details(), {}, {}
-    for (walls, setups), column in product(groups.items(), columns):
-        for teacher, arm in setups.items():
-            cell = f"{walls} {teacher} {column}"
-            if column in arm.suites:
-                by_seed[cell] = {int(seed): run[column] for seed, run in finals[arm.name].items()}
-            else:
-                by_seed[cell] = scores[arm].set_index("seed")[column].to_dict()
-            if teacher != BASELINE:
-                family[cell] = Comparison((cell,), (f"{walls} {BASELINE} {column}",))
-    verdicts = judge(by_seed, list(family.values()))
-    return {
-        cell: f"{interquartile_mean(list(values.values())):.2f}"
-        + (MARKS[verdicts[family[cell]].side] if cell in family else "")
-        for cell, values in by_seed.items()
-    }
-
-
-def table(groups: Groups, scores: Scores, suites: Sequence[str]) -> str:
-    columns = ["auc", "final", *suites]
-    cells: dict[str, str] = {}
-    for family in (["auc"], ["final"], suites):
-        cells |= judged(groups, scores, family)
-    header = ["walls", "teacher", "seeds", *columns, "probe steps", "seconds"]
-    rows = [header, ["---"] * len(header)]
+def table(groups: Groups, scores: Scores, suites: Sequence[str]) -> Table:
+    """The verdicts on `auc` are one family, those on `final` another, and the suites' a third."""
+    columns, finals = ["auc", "final", *suites], scores.details()
+    measures = {column: "suite" if column in suites else column for column in columns}
+    long = [
+        (f"{walls} {column}", measure, teacher, run["seed"], scored[column])
+        for walls, setups in groups.items()
+        for teacher, arm in setups.items()
+        for run in scores[arm].to_dict("records")
+        for scored in [run | finals[arm.name][str(run["seed"])]]
+        for column, measure in measures.items()
+    ]
+    family = {t: Comparison((t,), (BASELINE,)) for t in TEACHERS if t != BASELINE}
+    frame = pd.DataFrame(long, columns=["on", "measure", "arm", "seed", "score"])
+    judged, rows = judge_scores(frame, list(family.values())), []
     for walls, setups in groups.items():
         for teacher, arm in setups.items():
             runs = scores[arm]
-            results = [cells[f"{walls} {teacher} {column}"] for column in columns]
+            row = [Cell(str(walls)), Cell(f"`{teacher}`"), Cell(str(len(runs)))]
+            for column, measure in measures.items():
+                key = f"{walls} {column}", measure
+                score = interquartile_mean(judged.finished(*key, teacher))
+                side = judged.verdicts[key][family[teacher]].side if teacher in family else ""
+                row.append(Cell(f"{score:.2f}", mark=side))
             costs = [f"{runs['probe_steps'].mean() / 1e6:.1f}M", f"{runs['seconds'].mean():.0f}"]
-            rows.append([str(walls), f"`{teacher}`", str(len(runs)), *results, *costs])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+            rows.append([*row, *map(Cell, costs)])
+    header = ["walls", "teacher", "seeds", *columns, "probe steps", "seconds"]
+    return Table(header, [("", rows)], arrows=True, markup=True)
 
 
 @paper_style()
@@ -109,10 +102,8 @@ def level_teachers(walls: Sequence[int] = WALLS, suites: tuple[str, ...] = SUITE
     groups = {most: {name: setup(most, name, suites) for name in TEACHERS} for most in walls}
 
     def present(scores: Scores, stem: Path) -> Iterator[Path]:
-        text = table(groups, scores, suites)
-        Console().print(Markdown(f"{text}\n▲ and ▼ are verdicts against random levels, `none`."))
-        write_atomically(stem.with_suffix(".md"), text)
-        yield stem.with_suffix(".md")
+        yield publish(stem, table(groups, scores, suites))
+        print(f"Arrows are the verdicts against random levels, {BASELINE}.")
         yield from save(figure(groups, scores), stem)
 
     return experiment(

@@ -8,7 +8,10 @@ from ecorl_ma.apps.reproduce.scores import Scores
 from ecorl_ma.apps.reproduce.setup import Setup
 from ecorl_ma.mdp.records import Surfaces
 from ecorl_ma.report.drawing import draw_curves, draw_heat_map
+from ecorl_ma.report.rendering import print_table, table_text
+from ecorl_ma.report.table import Cell, Table
 from ecorl_ma.report.write import csv_text
+from ecorl_ma.results.scores import Judgement, judge_scores
 from ecorl_ma.results.significance import ERROR_RATE, holm
 from ecorl_ma.results.statistics import (
     CONFIDENCE,
@@ -23,6 +26,7 @@ from ecorl_ma.results.statistics import (
 )
 from ecorl_ma.results.stored import StoredRun
 from ecorl_ma.results.students import stored_student
+from ecorl_ma.results.teaching import trained_within
 from ecorl_ma.results.verdicts import Comparison, judge
 from ecorl_ma.support.files import write_atomically
 from ecorl_ma.support.style import COLORS, INK, MUTED, WIDTH, arm_colors, paper_style, save_figure
@@ -38,9 +42,11 @@ __all__ = [
     "MUTED",
     "RESAMPLES",
     "WIDTH",
+    "Cell",
     "Comparison",
     "Estimate",
     "GridTask",
+    "Judgement",
     "Runs",
     "Scenario",
     "Scene",
@@ -48,6 +54,7 @@ __all__ = [
     "Setup",
     "StoredRun",
     "Surfaces",
+    "Table",
     "analysis",
     "arm_colors",
     "bootstrap_interval",
@@ -60,14 +67,18 @@ __all__ = [
     "holm",
     "interquartile_mean",
     "judge",
+    "judge_scores",
     "mean_improvement",
     "number",
     "paper_style",
+    "print_table",
     "printable",
     "probability_of_improvement",
     "save_figure",
     "shown",
     "stored_student",
+    "table_text",
+    "trained_within",
     "wrapped",
     "write_atomically",
 ]

@@ -44,6 +44,7 @@ Block = tuple[str, list[Sequence[Cell]]]
 
 def latex(table: Table) -> str:
     """One float, or for a long table several under one number."""
+    table = table.plain()
     wide = len(table.header) > _MOST_NARROW_COLUMNS
     breaks = max(len(row[0].value) for row in table.rows) > _LONGEST_UNBROKEN
     environment, first = "table*" if wide else "table", r"p{0.26\linewidth}" if breaks else "l"

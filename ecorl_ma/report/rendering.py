@@ -1,6 +1,8 @@
 """Rendering a `Table`: in the terminal, as Markdown and as LaTeX. `parts.html` does the page's."""
 
+import itertools
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from rich.cells import cell_len
@@ -18,6 +20,7 @@ _ASCII_ARROWS = {"higher": "^", "lower": "v", "undecided": ""}
 _MARK_STYLES = {"higher": "bold green", "lower": "bold red", "undecided": "dim"}
 _LEAST_NAME_WIDTH = 12
 _GAP = 2
+_SPACE_OUTSIDE_BRACKETS = re.compile(r" (?![^[]*\])")
 
 
 def table_text(table: Table, format: Literal["markdown", "latex"] = "markdown") -> str:
@@ -40,70 +43,78 @@ def print_table(table: Table, console: Console | None = None) -> None:
         table: The table.
         console: A Rich console; by default the standard output.
     """
-    console = console or Console()
-    plain = console.options.ascii_only
-    marks = (_ASCII_ARROWS if plain else _ARROWS) if table.arrows else {}
-    longest = max(map(cell_len, [table.header[0], *(printable(r[0].value) for r in table.rows)]))
+    table, console = table.plain(), console or Console()
+    ascii_only = console.options.ascii_only
+    arrows = (_ASCII_ARROWS if ascii_only else _ARROWS) if table.arrows else {}
+    headings = list(map(printable, table.header))
+    # The column with the longest names takes the room that the others leave.
+    lengths = [
+        max(cell_len(printable(c.value)) for c in cells) for cells in zip(*table.rows, strict=True)
+    ]
+    names = lengths.index(max(lengths)) if max(lengths) > _LEAST_NAME_WIDTH else 0
+    longest = max(lengths[names], cell_len(headings[names]))
     # Each cell on one line if it fits, or else broken by part, or else by number.
     for between, within in ((" ", " "), ("\n", " "), ("\n", "\n ")):
-        header = [Text(printable(title).replace(" ", between), "bold") for title in table.header]
-        blocks = [
-            [[_text(cell, between, within, marks) for cell in row] for row in rows]
-            for _, rows in table.blocks
+        rows = [
+            [_text(c, " " if i == names else between, within, arrows) for i, c in enumerate(row)]
+            for row in table.rows
         ]
-        _, *columns = zip(header, *(row for rows in blocks for row in rows), strict=True)
-        widths = [max(console.measure(text).maximum for text in column) for column in columns]
-        room = console.width - sum(width + _GAP for width in widths)
+        header = [Text(heading.replace(" ", between)) for heading in headings]
+        widths = [
+            max(console.measure(text).maximum for text in column)
+            for column in zip(header, *rows, strict=True)
+        ]
+        room = console.width - sum(widths) + widths[names] - _GAP * (len(widths) - 1)
         if room >= (longest if between == " " else min(longest, _LEAST_NAME_WIDTH)):
             break
+    widths[names] = min(longest, max(room, _LEAST_NAME_WIDTH // 2))
 
-    def print_rows(texts: list[list[Text]]) -> None:
+    def print_rows(texts: Iterable[list[Text]]) -> None:
         grid = Grid.grid(padding=(0, _GAP))
-        for width in (min(longest, max(room, _LEAST_NAME_WIDTH // 2)), *widths):
+        for width in widths:
             grid.add_column(width=width, overflow="fold")
         for cells in texts:
             grid.add_row(*cells)
         console.print(grid)
 
-    rule = Text(("-" if plain else "─") * min(console.width, console.width - room + longest), "dim")
-    print_rows([header])
-    for (title, _), rows in zip(table.blocks, blocks, strict=True):
+    length = min(console.width, console.width - room + longest)
+    rule, remaining = Text(("-" if ascii_only else "─") * length, "dim"), iter(rows)
+    print_rows([[Text(heading, "bold") for heading in headings]])
+    for title, block in table.blocks:
         console.print(rule, *([Text(printable(title), "bold")] if title else []), sep="\n")
-        print_rows(rows)
+        print_rows(itertools.islice(remaining, len(block)))
     console.print(rule)
     if table.caption:
         console.print(Text(printable(table.caption), "dim"))
 
 
-def _text(cell: Cell, between: str, within: str, marks: dict[str, str]) -> Text:
+def _text(cell: Cell, between: str, within: str, arrows: dict[str, str]) -> Text:
     """Users' text goes in as `Text`, so it is never markup."""
-    mark = marks.get(cell.mark, cell.mark).replace(", ", between)
-    parts = [
-        Text(printable(cell.value)),
-        Text(cell.interval.replace(" ", within), "dim"),
-        Text(mark, _MARK_STYLES.get(cell.mark, "yellow")),
-    ]
+    value = Text(_SPACE_OUTSIDE_BRACKETS.sub(between, printable(cell.value)))
+    style, mark = _MARK_STYLES.get(cell.mark, "yellow"), cell.mark.replace(", ", between)
+    if cell.mark in arrows:
+        value, mark = value.append(f" {arrows[cell.mark]}".rstrip(), style), ""
+    parts = [value, Text(cell.interval.replace(" ", within), "dim"), Text(mark, style)]
     return Text(between).join(part for part in parts if part)
 
 
 def _markdown(table: Table) -> str:
-    lines = [list(map(_escaped, table.header)), ["---"] * len(table.header)]
+    def text(written: str) -> str:
+        return printable(written).replace("|", r"\|") if table.markup else _escaped(written)
+
+    def cell_text(cell: Cell) -> str:
+        mark = cell.mark and (f"(**{cell.mark}**)" if cell.mark in SIDES else f"({cell.mark})")
+        mark = _ARROWS.get(cell.mark, mark) if table.arrows else mark
+        return " ".join(filter(None, [text(cell.value), cell.interval, mark]))
+
+    lines = [list(map(text, table.header)), ["---"] * len(table.header)]
     for title, rows in table.blocks:
         if title:
             lines.append([f"**{_escaped(title)}**", *[""] * (len(table.header) - 1)])
-        lines += [[_markdown_cell(cell, table.arrows) for cell in row] for row in rows]
+        lines += [list(map(cell_text, row)) for row in rows]
     body = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     return f"{body}\n{_escaped(table.caption)}\n" if table.caption else body
 
 
-def _markdown_cell(cell: Cell, arrows: bool) -> str:
-    value = _escaped(cell.value)
-    if cell.code and "`" not in cell.value:
-        value = "`{}`".format(printable(cell.value).replace("|", r"\|"))
-    mark = f"(**{cell.mark}**)" if cell.mark in SIDES else cell.mark and f"({_escaped(cell.mark)})"
-    parts = [value, cell.interval, _ARROWS.get(cell.mark, mark) if arrows else mark]
-    return " ".join(filter(None, parts))
-
-
 def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<|~$&]", r"\\\g<0>", printable(text))
+    return re.sub(r"[\\`*_\[\]<>|~$&]", r"\\\g<0>", printable(text))

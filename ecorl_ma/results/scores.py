@@ -1,6 +1,7 @@
 """Judging a long table of scores, whether they come from validation, a suite or an evaluation."""
 
 import dataclasses
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,16 +27,41 @@ class Judgement:
     """What `judge_scores` found.
 
     Attributes:
-        summary: A row for each `on` and `arm`, with its `seeds`, `failed` and `pending` runs. For
-            each measure, such as `auc`, it has the interquartile mean, and against the arm's
-            baseline `auc_gain`, `auc_beats_baseline` and `auc_verdict`, as `summary.csv` does.
+        scores: The table that was judged.
         verdicts: By `(on, measure)`, each comparison's `side` and adjusted `p`.
         by_seed: By `(on, measure)`, each arm's score on each seed; NaN for a missing run.
     """
 
-    summary: pd.DataFrame
+    scores: pd.DataFrame
     verdicts: dict[tuple[str, str], dict[Comparison, Verdict]]
     by_seed: dict[tuple[str, str], dict[str, dict[int, float]]]
+
+    @functools.cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each `on` and `arm`, with its `seeds`, `failed` and `pending` runs.
+
+        For each measure, such as `auc`, it has the interquartile mean, and against the arm's
+        baseline `auc_gain`, `auc_beats_baseline` and `auc_verdict`, as `summary.csv` does.
+        """
+        rows: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+        for (on, arm, measure), runs in self.scores.groupby(["on", "arm", "measure"], sort=False):
+            finished, pending = self.finished(on, measure, arm), int(runs["pending"].sum())
+            failed = len(runs) - len(finished) - pending
+            size, chance, side = NO_ESTIMATE, NO_ESTIMATE, None
+            for comparison, verdict in self.verdicts[on, measure].items():
+                lost = failed and not len(finished)
+                if comparison.kind == "baseline" and comparison.arms == (arm,) and not lost:
+                    size = gain(finished, self.finished(on, measure, comparison.against[0]))
+                    chance, side = self.chance(on, measure, comparison), verdict.side
+            rows[on, arm] |= (
+                {"on": on, "arm": arm, "seeds": len(finished), "failed": failed, "pending": pending}
+                | bootstrap_interval(finished).columns(measure)
+                | size.columns(f"{measure}_gain")
+                | chance.columns(f"{measure}_beats_baseline")
+                | {f"{measure}_verdict": side or math.nan}
+            )
+        table = pd.DataFrame(rows.values(), columns=None if rows else ["on", "arm"])
+        return table.astype(dict.fromkeys(table.filter(like="_verdict"), object))
 
     def finished(self, on: str, measure: str, arm: str) -> np.ndarray:
         """The scores of an arm's finished runs.
@@ -45,7 +71,7 @@ class Judgement:
             measure: The measure.
             arm: The arm.
         """
-        return _finished(self.by_seed[on, measure][arm])
+        return np.array(list(filter(math.isfinite, self.by_seed[on, measure][arm].values())))
 
     def chance(self, on: str, measure: str, comparison: Comparison) -> Estimate:
         """The chance that a run of a comparison's first side beats one of its second.
@@ -65,7 +91,7 @@ class Judgement:
 def judge_scores(
     scores: pd.DataFrame, family: Sequence[Comparison], batches: Batches = ()
 ) -> Judgement:
-    """Estimate each arm's scores, and give each comparison its verdict.
+    """Give each comparison its verdict, and each arm its estimates.
 
     On each measure, the chance that any verdict is false is at most 5%.
 
@@ -79,31 +105,13 @@ def judge_scores(
     """
     scores = scores.assign(pending=scores.get("pending", False))
     by_seed: dict[tuple[str, str], dict[str, dict[int, float]]] = defaultdict(dict)
-    rows: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
-    for (on, arm, measure), runs in scores.groupby(["on", "arm", "measure"], sort=False):
-        pending = int(runs["pending"].sum())
+    columns = ["on", "measure", "arm", "seed", "score", "pending"]
+    for on, measure, arm, seed, score, pending in scores[columns].itertuples(index=False):
+        own = by_seed[on, measure].setdefault(arm, {})
         # A batch is analysed once it has ended. Otherwise a pending run counts like a failed one.
-        counted = runs[~runs["pending"]] if batches else runs
-        by_seed[on, measure][arm] = dict(zip(counted["seed"], counted["score"], strict=True))
-        finished = _finished(by_seed[on, measure][arm])
-        rows[on, arm] |= {"on": on, "arm": arm, "seeds": len(finished)}
-        rows[on, arm] |= {"failed": len(runs) - len(finished) - pending, "pending": pending}
-        rows[on, arm] |= bootstrap_interval(finished).columns(measure)
-    verdicts = _verdicts(by_seed, family, batches)
-    against_baseline = {c.arms[0]: c for c in family if c.kind == "baseline"}
-    for (on, measure), arms in by_seed.items():
-        for arm, own in arms.items():
-            row, size, chance, side = rows[on, arm], NO_ESTIMATE, NO_ESTIMATE, None
-            comparison = against_baseline.get(arm)
-            if comparison in verdicts[on, measure] and (row["seeds"] or not row["failed"]):
-                sides = _finished(own), _finished(arms[comparison.against[0]])
-                size, chance = gain(*sides), probability_of_improvement(*sides)
-                side = verdicts[on, measure][comparison].side
-            row |= size.columns(f"{measure}_gain") | chance.columns(f"{measure}_beats_baseline")
-            row[f"{measure}_verdict"] = side or math.nan
-    summary = pd.DataFrame(rows.values(), columns=None if rows else ["on", "arm"])
-    texts = dict.fromkeys(summary.filter(like="_verdict"), object)  # even where all are missing
-    return Judgement(summary.astype(texts), verdicts, dict(by_seed))
+        if not (pending and batches):
+            own[seed] = score
+    return Judgement(scores, _verdicts(by_seed, family, batches), dict(by_seed))
 
 
 def _verdicts(
@@ -130,7 +138,3 @@ def _verdicts(
             on, comparison = made[key]
             verdicts[on, measure][comparison] = verdict
     return verdicts
-
-
-def _finished(by_seed: dict[int, float]) -> np.ndarray:
-    return np.array([score for score in by_seed.values() if math.isfinite(score)])

@@ -1,19 +1,8 @@
 """Learning curves against training and probe steps together."""
 
 import numpy as np
-import pandas as pd
 
-from ecorl_ma.experiment import Runs, Scores, StoredRun
-
-
-def trained_within(lessons: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
-    """The training steps that a run had taken when all its steps came to each of `totals`.
-
-    The lesson log counts probe steps by the lesson, so a lesson's probes are taken to precede it.
-    """
-    trained = np.column_stack([lessons["step"], lessons["step"] + lessons["steps"]]).ravel()
-    probed = np.repeat(lessons["probe_steps"].to_numpy(), 2)
-    return np.interp(totals, trained + probed, trained)
+from ecorl_ma.experiment import Runs, Scores, StoredRun, trained_within
 
 
 def training_at_equal_cost(runs: Runs) -> dict[str, dict[str, list[int]]]:

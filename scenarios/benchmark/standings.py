@@ -9,7 +9,7 @@ from ecorl_ma.experiment import (
     Comparison,
     Scores,
     interquartile_mean,
-    judge,
+    judge_scores,
     mean_improvement,
     probability_of_improvement,
 )
@@ -112,11 +112,12 @@ def _verdicts(
     The shipped teachers' claims are one family. Those of added teachers are another, so that they
     change no shipped teacher's verdict.
     """
-    by_seed = {
-        f"{name} / {teacher}": scores[arm].set_index("seed")["auc"].to_dict()
+    runs = [
+        scores[arm].assign(on="", measure="auc", arm=f"{name} / {teacher}")
         for name, setting in settings.items()
         for teacher, arm in setting.arms.items()
-    }
+    ]
+    table = pd.concat(runs).rename(columns={"auc": "score"})
     families: dict[bool, dict[Claim, Comparison]] = {}
     for teacher, names in claims:
         ours, theirs = (tuple(f"{name} / {side}" for name in names) for side in (teacher, rival))
@@ -124,6 +125,6 @@ def _verdicts(
         families.setdefault(added, {})[teacher, names] = Comparison(ours, theirs)
     sides_of: dict[Claim, str] = {}
     for family in families.values():
-        judged = judge(by_seed, list(family.values()))
+        judged = judge_scores(table, list(family.values())).verdicts["", "auc"]
         sides_of |= {claim: judged[comparison].side for claim, comparison in family.items()}
     return sides_of

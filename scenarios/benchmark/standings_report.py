@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
-from ecorl_ma.experiment import Scores, csv_text, printable, save_figure, write_atomically
+from ecorl_ma.experiment import (
+    Cell,
+    Scores,
+    Table,
+    csv_text,
+    print_table,
+    save_figure,
+    table_text,
+    write_atomically,
+)
 from scenarios.benchmark.figures import curves_figure, highlighted, standings_figure
 from scenarios.benchmark.probing import with_probes_counted
 from scenarios.benchmark.standings import (
@@ -27,9 +31,6 @@ from scenarios.benchmark.standings import (
     standings,
 )
 
-Rows = list[list[str]]
-"""A table's header, and then a row for each teacher."""
-MARKS = {"higher": " ▲", "lower": " ▼"}
 TITLES = {
     ALL: "All settings",
     TUNING: "Tuning settings",
@@ -47,13 +48,13 @@ def present(settings: Settings, scores: Scores, stem: Path) -> Iterator[Path]:
     counted = {TRAINING: scores, WITH_PROBES: with_probes_counted(scores)}
     summary, details = standings(settings, counted), cells(settings, counted)
     titles = {name: TITLES[name] for name, members in groups(settings).items() if members}
-    tables = {title: _group_rows(summary, group) for group, title in titles.items()}
-    tables["Unscaled auc by setting"] = _setting_rows(details, ranked(summary))
-    console = Console(highlight=False)
-    for title, rows in tables.items():
-        console.print(_for_terminal(title, rows), "")
-    console.print(KEY)
-    sections = [f"## {title}\n\n{_markdown(rows)}" for title, rows in tables.items()]
+    tables = {title: _group_table(summary, group) for group, title in titles.items()}
+    tables["Unscaled auc by setting"] = _setting_table(details, ranked(summary))
+    for title, table in tables.items():
+        print(f"\n{title}")
+        print_table(table)
+    print(KEY)
+    sections = [f"## {title}\n\n{table_text(table)}" for title, table in tables.items()]
     write_atomically(stem.with_suffix(".md"), "\n".join([*sections, f"{KEY}\n"]))
     yield stem.with_suffix(".md")
     colors = highlighted(settings, "uniform", "mastery")
@@ -62,8 +63,8 @@ def present(settings: Settings, scores: Scores, stem: Path) -> Iterator[Path]:
         "-curves": curves_figure(settings, scores, colors),
         "-costs": curves_figure(settings, counted[WITH_PROBES], colors, "training and probe steps"),
     }
-    for ending, table in {"-summary": summary, "-settings": details}.items():
-        write_atomically(path := stem.with_name(f"{stem.name}{ending}.csv"), csv_text(table))
+    for ending, frame in {"-summary": summary, "-settings": details}.items():
+        write_atomically(path := stem.with_name(f"{stem.name}{ending}.csv"), csv_text(frame))
         yield path
     for ending, figure in figures.items():
         for kind in ("png", "pdf"):
@@ -71,53 +72,35 @@ def present(settings: Settings, scores: Scores, stem: Path) -> Iterator[Path]:
             yield path
 
 
-def _group_rows(summary: pd.DataFrame, group: str) -> Rows:
+def _group_table(summary: pd.DataFrame, group: str) -> Table:
     chosen = summary[summary["settings"] == group].set_index(["steps", "teacher"])
     training, with_probes = chosen.loc[TRAINING], chosen.loc[WITH_PROBES]
-    rows = [["teacher", "scaled auc", "P(> linear)", "auc, probes counted", "P, probes counted"]]
-    for teacher in training.sort_values("auc", ascending=False, kind="stable").index:
-        both = training.loc[teacher], with_probes.loc[teacher]
-        rows.append([teacher, *(text for row in both for text in _estimates(row))])
-    return rows
+    rows = {
+        teacher: [*_estimates(training.loc[teacher]), *_estimates(with_probes.loc[teacher])]
+        for teacher in training.sort_values("auc", ascending=False, kind="stable").index
+    }
+    return _table(["scaled auc", "P(> linear)", "auc, probes counted", "P, probes counted"], rows)
 
 
-def _estimates(row: Mapping[str, Any]) -> tuple[str, str]:
-    def text(column: str) -> str:
+def _estimates(row: pd.Series) -> list[Cell]:
+    def cell(column: str, verdict: str = "") -> Cell:
         value, low, high = (row[f"{column}{end}"] for end in ("", "_low", "_high"))
-        if pd.isna(low):  # linear against itself, or a single seed
-            return "" if pd.isna(value) else f"{value:z.2f}"
-        return f"{value:z.2f} [{low:z.2f}, {high:z.2f}]"
+        if pd.isna(value):  # linear against itself
+            return Cell()
+        return Cell(f"{value:z.2f}", "" if pd.isna(low) else f"[{low:z.2f}, {high:z.2f}]", verdict)
 
-    return text("auc"), text("beats_linear") + MARKS.get(row["verdict"], "")
+    return [cell("auc"), cell("beats_linear", row["verdict"])]
 
 
-def _setting_rows(details: pd.DataFrame, teachers: Sequence[str]) -> Rows:
-    texts = {
-        (row.teacher, row.setting): f"{row.auc:z.2f}{MARKS.get(row.against_none, '')}"
-        for row in details[details["steps"] == TRAINING].itertuples()
+def _setting_table(details: pd.DataFrame, teachers: Sequence[str]) -> Table:
+    found = {
+        (row.teacher, row.setting): Cell(f"{row.auc:z.2f}", mark=row.against_none)
+        for row in details[details["steps"] == TRAINING].fillna({"against_none": ""}).itertuples()
     }
     names = list(details["setting"].unique())
-    rows = [[teacher, *(texts.get((teacher, name), "") for name in names)] for teacher in teachers]
-    return [["teacher", *names], *rows]
+    return _table(names, {t: [found.get((t, name), Cell()) for name in names] for t in teachers})
 
 
-def _for_terminal(title: str, rows: Rows) -> Table:
-    table = Table(
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        pad_edge=False,
-        collapse_padding=True,
-        title=title,
-        title_justify="left",
-    )
-    for column in rows[0]:
-        table.add_column(column, overflow="fold")
-    for row in rows[1:]:
-        table.add_row(*(Text(printable(text)) for text in row))
-    return table
-
-
-def _markdown(rows: Rows) -> str:
-    header, *body = rows
-    lines = [header, ["---"] * len(header), *([f"`{name}`", *rest] for name, *rest in body)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+def _table(columns: list[str], by_teacher: Mapping[str, list[Cell]]) -> Table:
+    rows = [[Cell(f"`{teacher}`"), *cells] for teacher, cells in by_teacher.items()]
+    return Table(["teacher", *columns], [("", rows)], arrows=True, markup=True)

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from rich.console import Console
-from rich.markdown import Markdown
 
 from ecorl_ma.experiment import (
     WIDTH,
@@ -17,11 +15,10 @@ from ecorl_ma.experiment import (
     experiment,
     paper_style,
     save_figure,
-    write_atomically,
 )
 from scenarios.ecological.claims import Claim
 from scenarios.ecological.setups import FOOD
-from scenarios.ecological.tables import Panels, claims_table, runs_table
+from scenarios.ecological.tables import Panels, claims_table, publish, runs_table
 from scenarios.shipped import SHIPPED
 
 
@@ -33,10 +30,7 @@ def curves_scenario(
     with_teachers: Callable[[Sequence[str]], Scenario] | None = None,
 ) -> Scenario:
     def present(scores: Scores, stem: Path) -> Iterator[Path]:
-        tables = f"{runs_table(scores, panels)}\n{claims_table(scores, claims)}"
-        Console().print(Markdown(tables))
-        write_atomically(stem.with_suffix(".md"), tables)
-        yield stem.with_suffix(".md")
+        yield publish(stem, runs_table(scores, panels), claims_table(scores, claims))
         yield from save(_figure(scores, panels), stem)
 
     setups = [setup for panel in panels.values() for setup in panel.values()]

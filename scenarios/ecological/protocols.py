@@ -8,8 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
-from rich.console import Console
-from rich.markdown import Markdown
 from scipy import stats
 
 from ecorl_ma.experiment import (
@@ -21,16 +19,16 @@ from ecorl_ma.experiment import (
     Scenario,
     Scores,
     Setup,
+    Table,
     arm_colors,
     draw_curves,
     experiment,
     paper_style,
-    write_atomically,
 )
 from scenarios.ecological.authors import EARLY, LATE
 from scenarios.ecological.claims import Claim, verdicts
 from scenarios.ecological.curves import save
-from scenarios.ecological.tables import Panels, markdown
+from scenarios.ecological.tables import Panels, publish, table_of
 from scenarios.shipped import SHIPPED
 
 
@@ -45,10 +43,7 @@ def protocols_scenario(
 
     def present(late: Scores, stem: Path) -> Iterator[Path]:
         protocols = by_protocol(late)
-        tables = f"{means_table(protocols, panels)}\n{verdicts_table(protocols, claims)}"
-        Console().print(Markdown(tables))
-        write_atomically(stem.with_suffix(".md"), tables)
-        yield stem.with_suffix(".md")
+        yield publish(stem, means_table(protocols, panels), verdicts_table(protocols, claims))
         yield from save(_figure(protocols, panels, published or {}), stem)
 
     setups = [setup for panel in panels.values() for setup in panel.values()]
@@ -82,7 +77,7 @@ def mean(values: ArrayLike) -> Estimate:
     return Estimate(values.mean(axis=0), *interval)
 
 
-def means_table(protocols: Mapping[str, Scores], panels: Panels) -> str:
+def means_table(protocols: Mapping[str, Scores], panels: Panels) -> Table:
     rows = [
         [
             f"{title}: {label}",
@@ -92,10 +87,10 @@ def means_table(protocols: Mapping[str, Scores], panels: Panels) -> str:
         for title, setups in panels.items()
         for label, setup in setups.items()
     ]
-    return markdown(["Arm", "Seeds", *(f"Mean `final`, {name}" for name in protocols)], rows)
+    return table_of(["Arm", "Seeds", *(f"Mean `final`, {name}" for name in protocols)], rows)
 
 
-def verdicts_table(protocols: Mapping[str, Scores], claims: Sequence[Claim]) -> str:
+def verdicts_table(protocols: Mapping[str, Scores], claims: Sequence[Claim]) -> Table:
     """The claims are one family under each protocol."""
     columns = [
         [
@@ -105,7 +100,7 @@ def verdicts_table(protocols: Mapping[str, Scores], claims: Sequence[Claim]) -> 
         for scores in protocols.values()
     ]
     rows = [[claim.text, *cells] for claim, *cells in zip(claims, *columns, strict=True)]
-    return markdown(["Claim", *(f"{name.capitalize()} protocol" for name in protocols)], rows)
+    return table_of(["Claim", *(f"{name.capitalize()} protocol" for name in protocols)], rows)
 
 
 @paper_style()

@@ -1,18 +1,29 @@
-"""A figure's numbers as Markdown tables, which the manual quotes."""
+"""A figure's numbers as tables, which the manual quotes."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from ecorl_ma.experiment import Scores, Setup, bootstrap_interval, interquartile_mean
+from ecorl_ma.experiment import (
+    Cell,
+    Scores,
+    Setup,
+    Table,
+    bootstrap_interval,
+    interquartile_mean,
+    print_table,
+    table_text,
+    write_atomically,
+)
 from scenarios.ecological.claims import Claim, verdicts
 
 Panels = Mapping[str, Mapping[str, Setup]]
 """For each panel's title, its setups by their labels."""
 
 
-def claims_table(scores: Scores, claims: Sequence[Claim]) -> str:
+def claims_table(scores: Scores, claims: Sequence[Claim]) -> Table:
     """The claims are one family. Leads in `final` are judged in `auc` too, as another."""
     rows = {}
     for claim, verdict in zip(claims, verdicts(scores, claims), strict=True):
@@ -25,12 +36,12 @@ def claims_table(scores: Scores, claims: Sequence[Claim]) -> str:
     }
     header = ["Claim", "Ours", "Verdict"]
     if not leads:
-        return markdown(header, rows.values())
+        return table_of(header, rows.values())
     lines = [[*row, in_auc.get(text, "")] for text, row in rows.items()]
-    return markdown([*header, "The same in `auc`"], lines)
+    return table_of([*header, "The same in `auc`"], lines)
 
 
-def runs_table(scores: Scores, panels: Panels) -> str:
+def runs_table(scores: Scores, panels: Panels) -> Table:
     rows = []
     for title, setups in panels.items():
         for label, setup in setups.items():
@@ -46,9 +57,16 @@ def runs_table(scores: Scores, panels: Panels) -> str:
             ]
             rows.append(cells)
     header = ["Arm", "`final`", "`auc`", "Reward in 1,000 steps", "First solve", "Entropy (bits)"]
-    return markdown(header, rows)
+    return table_of(header, rows)
 
 
-def markdown(header: list[str], rows: Iterable[list[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join("| " + " | ".join(c.replace("|", r"\|") for c in ls) + " |\n" for ls in lines)
+def table_of(header: list[str], rows: Iterable[list[str]]) -> Table:
+    return Table(header, [("", [list(map(Cell, row)) for row in rows])], markup=True)
+
+
+def publish(stem: Path, *tables: Table) -> Path:
+    """Print the tables, and write them as Markdown."""
+    for table in tables:
+        print_table(table)
+    write_atomically(stem.with_suffix(".md"), "\n".join(map(table_text, tables)))
+    return stem.with_suffix(".md")

@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from rich.console import Console
-from rich.markdown import Markdown
 
 from ecorl_ma.experiment import (
     WIDTH,
@@ -18,11 +16,10 @@ from ecorl_ma.experiment import (
     draw_heat_map,
     experiment,
     paper_style,
-    write_atomically,
 )
 from scenarios.ecological.claims import Claim
 from scenarios.ecological.curves import save
-from scenarios.ecological.tables import claims_table
+from scenarios.ecological.tables import claims_table, publish
 from scenarios.shipped import SHIPPED
 
 
@@ -43,10 +40,7 @@ def visits_scenario(
         }
 
     def present(scores: Scores, stem: Path) -> Iterator[Path]:
-        table = claims_table(scores, claims)
-        Console().print(Markdown(table))
-        write_atomically(stem.with_suffix(".md"), table)
-        yield stem.with_suffix(".md")
+        yield publish(stem, claims_table(scores, claims))
         yield from save(_figure(scores.details()), stem)
 
     needed = [*setups.values(), *undrawn]
