@@ -17,6 +17,7 @@ from ecorl_ma.core.world import Trials
 from ecorl_ma.results.groups import Design
 from ecorl_ma.results.records import ArmRecord, PluginRecord
 from ecorl_ma.results.stored import StoredRun, StoredStudy
+from ecorl_ma.results.transfer import suite_on
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.isolation import isolated
@@ -110,9 +111,13 @@ class StoredStudent:
         """
         seed = self.run.record.seed
         with isolated(self._seed):
-            played = self.task if task is None else self.fitting(resolve("task", task))
+            plugin = None if task is None else resolve("task", task)
+            played = self.fitting(plugin) if plugin else self.task
             protocol = validation_for(played, self.changes() | validation_fields(validation))
-            for asked in suites_for(played, {"to score": suite}).values():
+            asked = suites_for(played, {"to score": suite}).get("to score")
+            if plugin:
+                asked = suite_on(played, plugin, [self.task], asked, protocol.tasks)
+            if asked:
                 return score_suite(played, self.policy(), asked, protocol, seed)
             return validate(played, self.policy(), protocol, seed).score
 

@@ -18,6 +18,7 @@ from ecorl_ma.results.groups import SEPARATOR
 from ecorl_ma.results.records import ArmRecord, EvaluationRecord
 from ecorl_ma.results.stored import StoredRun, StoredStudy, read_study, read_study_record
 from ecorl_ma.results.students import StoredStudent, find_arm, finished_runs, stored_student
+from ecorl_ma.results.transfer import suite_on
 from ecorl_ma.study import store
 from ecorl_ma.study.cluster import connected
 from ecorl_ma.study.coordinator import Coordinator, Ticket
@@ -138,6 +139,9 @@ def _plans(request: Request, students: list[StoredStudent]) -> Iterator[_Plan]:
             for task in played:
                 for source in sources:
                     suites_for(task, {name: source})
+            if plugin:  # here, so that every arm plays the same levels
+                own, levels = [student.task for student in students], protocol["tasks"]
+                sources = [_on_task(played[0], plugin, own, each, levels) for each in sources]
             parts = [
                 plugin.label if plugin else "",
                 None if plugin and name == VALIDATION else name,
@@ -151,6 +155,13 @@ def _plans(request: Request, students: list[StoredStudent]) -> Iterator[_Plan]:
             )
             facts = [_facts(plugin, played[0]), list(map(digest_of, sources)), list(sweep)]
             yield _Plan(fingerprint([facts, sorted(protocol.items())]), record, plugin, sources)
+
+
+def _on_task(task: Task, plugin: Plugin, own: list[Task], source: Source, levels: int) -> Source:
+    """A source that the task leaves as it is stays so, and keeps its stored scores."""
+    suite = suites_for(task, {"asked": source}).get("asked")
+    played = suite_on(task, plugin, own, suite, levels)
+    return played if played and played is not suite else source
 
 
 def _suites(request: Request) -> dict[str, Source]:
@@ -183,6 +194,12 @@ def _sweep(given: Any, task: Task) -> dict[str, list[Any]]:
         if name not in task.knobs:
             raise unknown("knob", name, task.knobs)
         knob = task.knobs[name]
+        if (
+            values is None
+            and not knob.choices
+            and knob.high - knob.low > knob.stride * MAX_SHAPINGS
+        ):
+            raise InputError(f"{name} has over {MAX_SHAPINGS:,} settings: list the values to sweep")
         values = knob.settings() if values is None else values
         kind = list[Any] if knob.choices else list[float]
         checked = map(knob.check, check_value(f"sweep of {name}", values, kind))

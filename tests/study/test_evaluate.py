@@ -9,6 +9,7 @@ from scipy import stats
 from study.helpers import interrupted_at_every_rename, run, snapshot
 
 import ecorl_ma
+from ecorl_ma.plugins import resolve
 
 HERE = {"workers": 1, "progress": False}
 ROOM = "hunting:size=6"
@@ -52,6 +53,31 @@ def test_another_task_gives_what_a_run_on_it_would_score(results):
     assert [random["score"], planner["score"]] == pytest.approx(middles)
     assert (planner["evaluation"], planner["score_verdict"]) == ("hunting:size=9", "higher")
     assert r"$\uparrow$" in results.table("latex", "transfer")
+
+
+def test_the_knobs_that_another_task_sets_are_applied(results):
+    near = last(results.suites)
+    assert last(results.evaluate(f"{ROOM},spawn_distance=2", **HERE)) == pytest.approx(near)
+    student = results.student("random / none", 0)
+    as_object = resolve("task", f"{ROOM},spawn_distance=2").build()
+    assert student.score(task=as_object) == pytest.approx(near[0])
+    assert near[0] != pytest.approx(student.score())
+
+
+def test_another_task_s_own_mazes_are_played(tmp_path, no_page):
+    (tmp_path / "near.txt").write_text("SG\n")
+    (tmp_path / "far.txt").write_text("S......G\n")
+    short = {"tasks": 4, "steps": 3, "epsilon": 0}
+    out = run(tmp_path / "s", "none", "planner", "maze", seeds=1, episodic=True, validation=short)
+    tasks = [f"maze:file={tmp_path / name}.txt" for name in ("near", "far")]
+    assert ecorl_ma.load(out).evaluate(tasks, **HERE)["score"].tolist() == [1, 0]
+
+
+def test_a_sweep_over_too_many_settings_is_refused_without_listing_them(results, monkeypatch):
+    monkeypatch.setattr("ecorl_ma.study.evaluate.MAX_SHAPINGS", 2)
+    monkeypatch.setattr(ecorl_ma.Knob, "settings", None)
+    with pytest.raises(ecorl_ma.InputError, match="dynamics has over 2 settings"):
+        results.evaluate(sweep="dynamics", **HERE)
 
 
 def test_a_sweep_scores_each_shaping_and_is_drawn(results):
