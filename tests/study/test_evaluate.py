@@ -58,10 +58,10 @@ def test_another_task_gives_what_a_run_on_it_would_score(results):
 def test_the_knobs_that_another_task_sets_are_applied(results):
     near = last(results.suites)
     assert last(results.evaluate(f"{ROOM},spawn_distance=2", **HERE)) == pytest.approx(near)
-    student = results.student("random / none", 0)
     as_object = resolve("task", f"{ROOM},spawn_distance=2").build()
-    assert student.score(task=as_object) == pytest.approx(near[0])
-    assert near[0] != pytest.approx(student.score())
+    students = [results.student("planner / none", seed) for seed in range(5)]
+    assert [student.score(task=as_object) for student in students] == pytest.approx(near[5:])
+    assert near[5:] != pytest.approx(last(results.curves)[5:])
 
 
 def test_another_task_s_own_mazes_are_played(tmp_path, no_page):
