@@ -180,23 +180,27 @@ def _missing_runs(findings: Findings) -> Iterator[str]:
 
 def _probe_costs(findings: Findings) -> Iterator[str]:
     """For the winners that probed much: how much, and whether they win with the probes counted."""
-    rows, labels = findings.summary.set_index("arm"), shortened(findings.arms)
+    rows = findings.summary.set_index("arm")
     ratios = (rows["probe_steps"] / rows["steps"]).fillna(0).to_dict()
-    leads: dict[bool, dict[str, float]] = {True: {}, False: {}}
+    leads = defaultdict(list)
     for comparison, (side, _) in findings.verdicts["auc"].items():
         winners = comparison.arms if side == "higher" else comparison.against
         ratio = max(ratios[arm] for arm in winners)
         if side in _VERBS and comparison.kind != "order" and ratio >= _COSTLY_PROBES:
             holds = findings.at_equal_steps.verdicts[VALIDATION, "auc"][comparison].side == side
-            pooled = f"{findings.level(winners[0])} over all groups"
-            leads[holds][pooled if len(winners) > 1 else labels[winners[0]]] = ratio
-    for holds, costs in leads.items():
-        if costs:
-            most = f"{'up to ' * (len(costs) > 1)}{max(costs.values()):.1f}"
-            yield (
-                f"The probes of {names(list(costs))} took {most} times as many steps as training, "
-                f"and at equal total steps the lead {'holds' if holds else 'does not hold'}."
-            )
+            leads[findings.level(winners[0])].append((ratio, holds))
+    labels, alike = shortened(map(findings.level, findings.arms)), defaultdict(list)
+    for value, its in leads.items():
+        alike[frozenset(holds for _, holds in its)].append(value)
+    for outcomes, values in alike.items():
+        costs = {f"{ratio:.1f}" for value in values for ratio, _ in leads[value]}
+        holds_in = "holds" if all(outcomes) else "holds only in part"
+        yield (
+            f"The probes of {names([labels[value] for value in values])} took "
+            f"{'up to ' * (len(costs) > 1)}{max(costs, key=float)} times as many steps as "
+            "training, and at equal total steps the lead "
+            f"{holds_in if any(outcomes) else 'does not hold'}."
+        )
 
 
 def _groups_at_floor(findings: Findings) -> str:

@@ -82,5 +82,8 @@ def _bare(part: str) -> str:
 def _without(name: str, shared: set[str], keep: int) -> str:
     """With one ellipsis for each run of `shared` parts after the first `keep`."""
     parts = _PART.findall(name)
-    rest = groupby(parts[keep:], lambda part: _bare(part) in shared)
-    return "".join([*parts[:keep], *("…" if common else "".join(run) for common, run in rest)])
+    label = "".join(parts[:keep])
+    for common, group in groupby(parts[keep:], lambda part: _bare(part) in shared):
+        text = "".join(group)
+        label += "…" + " / " * text.endswith(" / ") if common else text
+    return label
