@@ -15,28 +15,11 @@ def make_env():
     return gymnasium.wrappers.TransformObservation(env, lambda seen: seen / scale, space)
 
 
-def start_around(env, shaping):
-    return {"low": shaping["start"] - 0.1, "high": shaping["start"] + 0.1}
-
-
-def reached_flag(observation, reward, terminated, truncated, info):
-    return terminated
-
-
+where = "Where the car starts: the valley floor is at -0.5, and the flag at 0.5."
 task = ecorl_ma.GymTask(
     make_env,
-    knobs=[
-        ecorl_ma.Knob(
-            "start",
-            low=-0.5,
-            high=0.4,
-            default=-0.5,
-            increment=0.1,
-            easy="high",
-            description="Where the car starts: the valley floor is at -0.5, and the flag at 0.5.",
-        )
-    ],
-    apply=start_around,
-    success=reached_flag,
+    knobs=[ecorl_ma.Knob("start", -0.5, 0.4, default=-0.5, increment=0.1, description=where)],
+    apply=lambda env, shaping: {"low": shaping["start"] - 0.1, "high": shaping["start"] + 0.1},
+    success=lambda observation, reward, terminated, truncated, info: terminated,
     reward_size=20,
 )

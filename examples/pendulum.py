@@ -10,22 +10,13 @@ import ecorl_ma
 
 GRAVITY = {"moon": 1.6, "mars": 3.7, "earth": 10.0}  # Gymnasium's own is 10
 
-
-def set_gravity(env, shaping):
-    env.unwrapped.g = GRAVITY[shaping["gravity"]]
-
-
-def balanced(observation, reward, terminated, truncated, info):
-    return truncated and reward > -0.1
-
-
 task = ecorl_ma.GymTask(
     "Pendulum-v1",
     knobs=[ecorl_ma.Knob("gravity", choices=list(GRAVITY), ordered=True)],
-    apply=set_gravity,
-    success=balanced,
+    apply=lambda env, shaping: setattr(env.unwrapped, "g", GRAVITY[shaping["gravity"]]),
+    success=lambda observation, reward, terminated, truncated, info: truncated and reward > -0.1,
     score="return",
-    validation=ecorl_ma.Validation(tasks=10, steps=200, epsilon=0),
+    validation={"tasks": 10},
 )
 
 

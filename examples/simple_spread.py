@@ -27,9 +27,9 @@ def covered(observations, rewards, terminations, truncations, infos):
 
 task = ecorl_ma.ParallelTask(
     simple_spread_v4.parallel_env,
-    knobs=[ecorl_ma.Knob("distance", low=0.2, high=1, default=1, easy="low")],
+    knobs=[ecorl_ma.Knob("distance", low=0.2, high=1, default=1)],
     apply=start_near_landmarks,
     success=covered,
     score="return",
-    validation=ecorl_ma.Validation(tasks=20, steps=25, epsilon=0.05),
+    validation={"epsilon": 0.05},
 )

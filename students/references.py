@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import Env, Space, spaces
 
 from ecorl_ma import Context, Trials
+from ecorl_ma.plugins import sample_allowed
 
 
 class RandomPolicy:
@@ -23,7 +24,8 @@ class RandomPolicy:
 
     def act(self, observations: Any, *, masks: np.ndarray | None, starts: np.ndarray) -> np.ndarray:
         if not isinstance(self.space, spaces.Discrete):
-            return np.array([self.space.sample() for _ in starts])
+            rows = [None] * len(starts) if masks is None else masks
+            return np.array([sample_allowed(self.space, mask) for mask in rows])
         rng = self.space.np_random
         if masks is None:
             return self.space.start + rng.integers(self.space.n, size=len(starts))
@@ -59,7 +61,7 @@ class Random:
         for _ in range(steps):
             if self.info is None:
                 _, self.info = env.reset()
-            action = self.explorer.sample(self.info.get("action_mask"))
+            action = sample_allowed(self.explorer, self.info.get("action_mask"))
             _, _, terminated, truncated, info = env.step(action)
             self.info = None if terminated or truncated else info
 

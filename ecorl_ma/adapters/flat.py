@@ -38,6 +38,12 @@ class FlatPolicy:
         return getattr(self.policy, "discount", None)
 
     @property
+    def sampling(self) -> Callable[[np.random.Generator], Policy]:
+        """An AttributeError if the policy has no `sampling`, as for `values`."""
+        method = self.policy.sampling  # type: ignore[attr-defined]
+        return lambda rng: FlatPolicy(method(rng), self.space)
+
+    @property
     def values(self) -> Callable[..., np.ndarray]:
         """An AttributeError if the policy has no `values`, so that this one has none either."""
         method = self.policy.values  # type: ignore[attr-defined]

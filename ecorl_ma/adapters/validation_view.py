@@ -49,6 +49,11 @@ def validation_env(
             "a ParallelTask is scored with all its agents playing, which one Gymnasium env cannot "
             "show: use ValidationCallback"
         )
+    if rules.statistics():
+        raise InputError(
+            "the env's NormalizeObservation needs the statistics of training, which a separate env "
+            "does not have: use ValidationCallback"
+        )
     protocol = validation_for(rules, validation)
     index, copies = check_value("part", part, tuple[int, Count])
     if not 0 <= index < min(copies, protocol.tasks):

@@ -60,6 +60,11 @@ def vector_env(
             raise InputError(
                 "a ParallelTask needs processes=False: your model plays its other agents"
             )
+        if game.task.statistics():
+            raise InputError(
+                "an env with NormalizeObservation needs processes=False, so that validation has "
+                "its statistics: or normalise the vector env instead"
+            )
         count = cpu_count() if processes is True else check_value("processes", processes, Count)
         workers = Workers(game, min(count, worlds))
     opener = workers.open_pool if workers else open_pool

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +15,9 @@ from ecorl_ma.support.errors import InputError, unknown
 
 Shaping = dict[str, Any]
 """A dict from knob names to values. A knob that is left out returns to the task's default."""
+
+MAX_SETTINGS = 10**6
+_PATH = re.compile(r"\w+(\.\w+|\[\w+\])*")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,10 @@ class Knob:
         description: A sentence on what it does, which `ecorl teach` shows.
         choices: The names that it takes, in place of a range.
         ordered: Whether `choices` run from the easiest to the hardest.
+        sets: In a `GymTask` or `ParallelTask`, the attributes of the env that get its value: a path
+            such as "model.opt.gravity[2]", or several. By default its name.
+        argument: A keyword of the env's constructor that gets its value. The env is then made anew
+            whenever the value changes.
     """
 
     name: str
@@ -47,13 +55,19 @@ class Knob:
     description: str = field(default="", kw_only=True, compare=False, repr=False)
     choices: Sequence[str] = field(default=(), kw_only=True)
     ordered: bool = field(default=False, kw_only=True)
+    sets: str | Sequence[str] = field(default=(), kw_only=True, compare=False, repr=False)
+    argument: str | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.isidentifier()):
             raise InputError(f"a knob's name has only letters, digits and _, not {self.name!r}")
+        for name in ("integer", "ordered"):
+            if getattr(self, name) not in (True, False):
+                raise InputError(f"knob {self.name} needs true or false as {name}")
+        self._check_targets()
         if self.choices != () or self.ordered:
             self._number_the_choices()
-        elif not isinstance(self.default, numbers.Real):
+        elif not all(isinstance(n, numbers.Real) for n in (self.low, self.high, self.default)):
             raise InputError(
                 f"knob {self.name} needs numbers for low, high and default, or choices"
             )
@@ -67,12 +81,25 @@ class Knob:
             raise InputError(
                 f"knob {self.name} is an integer, so its low, high and default must be too"
             )
-        if self.increment is not None and not 0 < self.increment < math.inf:
-            raise InputError(f"knob {self.name} needs an increment above 0, not {self.increment}")
+        step = 1 if self.increment is None else self.increment
+        if not (isinstance(step, numbers.Real) and 0 < step < math.inf):
+            raise InputError(f"knob {self.name} needs an increment above 0, not {step!r}")
         if not isinstance(self.description, str):
             raise InputError(f"knob {self.name} needs text as its description")
         if self.easy not in ("low", "high", None):
             raise unknown(f"easy end of knob {self.name}", self.easy, ["low", "high"])
+
+    def _check_targets(self) -> None:
+        paths = tuple(self.sets) if isinstance(self.sets, list | tuple) else (self.sets,)
+        for path in paths:
+            if not (isinstance(path, str) and _PATH.fullmatch(path)):
+                raise InputError(
+                    f"knob {self.name} cannot set {path!r}: sets is a path such as "
+                    '"world.size", or a list such as ["width", "height"]'
+                )
+        vars(self)["sets"] = paths
+        if not (self.argument is None or (type(self.argument) is str and self.argument)):
+            raise InputError(f"knob {self.name} needs one keyword as its argument")
 
     def _number_the_choices(self) -> None:
         names = tuple(self.choices) if isinstance(self.choices, list | tuple) else ()
@@ -101,8 +128,9 @@ class Knob:
 
     @model_serializer(mode="wrap")
     def _stored(self, serialize: Callable[["Knob"], dict[str, Any]]) -> dict[str, Any]:
-        """Leave the fields about choices out of a numeric knob's stored record."""
+        """Leave out how it reaches an env, and a numeric knob's fields about choices."""
         record = serialize(self)
+        del record["sets"], record["argument"]
         if not self.choices:
             del record["choices"], record["ordered"]
             record["default"] = float(self.default)
@@ -169,12 +197,20 @@ class Knob:
         tenth = (self.high - self.low) / 10
         return self.increment or (max(1, math.floor(tenth)) if self.integer else tenth)
 
+    def extremes(self) -> list[Any]:
+        """All the choices, or both ends of the range."""
+        return list(self.choices or dict.fromkeys(map(self.nearest, (self.low, self.high))))
+
     def settings(self) -> list[Any]:
         """All the choices, or the values one `stride` apart from the easy end (else from `low`)."""
         if self.choices:
             return list(self.choices)
         span = self.high - self.low
         count = math.ceil(span / self.stride - 1e-9) if span else 0
+        if count > MAX_SETTINGS:
+            raise InputError(
+                f"knob {self.name} has over {MAX_SETTINGS:,} settings: raise its increment"
+            )
         start, sign = (self.high, -1) if self.easy == "high" else (self.low, 1)
         inner = [self.nearest(round(start + sign * self.stride * i, 12)) for i in range(count)]
         return [*inner, self.low if self.easy == "high" else self.high]

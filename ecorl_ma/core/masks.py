@@ -20,7 +20,11 @@ def part_sizes(space: Space) -> list[int]:
 
 
 def mask_size(space: Space) -> int:
-    """The length of a mask on `space`; 0 if it cannot be masked."""
+    """The length of a mask on an action space; 0 if it cannot be masked.
+
+    Args:
+        space: The action space.
+    """
     return sum(part_sizes(space))
 
 

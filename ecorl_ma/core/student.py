@@ -18,6 +18,8 @@ class Policy(Protocol):
       episodes, and `starts` marks each episode's first. If it has a parameter `actions`, it also
       gets the action taken after each row but the last.
     * `discount` is the discount that those values assume.
+    * `sampling(rng)` returns a policy that draws each action as the student does in training.
+      Validation plays it where the protocol has `sample`.
     * `members`, on a `ParallelTask`, maps each agent to a policy of its own.
     """
 

@@ -14,6 +14,16 @@ from ecorl_ma.core.suites import Suite
 from ecorl_ma.core.world import Trials, World, WorldTrials
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.files import InputFile
+from ecorl_ma.support.options import Count, Share, check_options, parse_options
+
+MAX_VALIDATION_STEPS = 10**7
+
+
+class Unstated(float):
+    """A default that can be told from the same number given on purpose."""
+
+
+_USUAL_EPSILON = Unstated(0.1)
 
 
 @dataclass(frozen=True)
@@ -23,12 +33,41 @@ class Validation:
     Args:
         tasks: The number of levels.
         steps: The step limit on each level.
-        epsilon: The probability that an action is replaced by a random one.
+        epsilon: The probability that an action is replaced by a random one. If it is left out,
+            a `GymTask` or `ParallelTask` keeps its own `epsilon` and `sample`.
+        sample: Where `epsilon` is 0, a policy that has `sampling` draws its actions as it does in
+            training, rather than take the likeliest.
     """
 
     tasks: int = 100
     steps: int = 100
-    epsilon: float = 0.1
+    epsilon: float = _USUAL_EPSILON
+    sample: bool = False
+
+    def __post_init__(self) -> None:
+        if self.sample and isinstance(self.epsilon, Unstated):
+            vars(self)["epsilon"] = 0.0
+        elif self.epsilon:
+            vars(self)["sample"] = False
+
+
+def validation_fields(given: Validation | Mapping[str, Any] | str | None) -> dict[str, Any]:
+    """The fields of `Validation` that `given` sets, checked."""
+
+    def protocol(
+        tasks: Count = 1, steps: Count = 1, epsilon: Share = 0, sample: bool = False
+    ) -> None: ...
+
+    if isinstance(given, Validation):
+        given = vars(given)
+    try:
+        fields = parse_options(given) if isinstance(given, str) else given or {}
+        if not isinstance(fields, Mapping):
+            raise InputError(f"it sets tasks, steps or epsilon by name, which {given!r} does not")
+        unstated = {name: value for name, value in fields.items() if isinstance(value, Unstated)}
+        return check_options(protocol, fields) | unstated
+    except InputError as error:
+        raise InputError(f"validation: {error}") from error
 
 
 class Task(ABC):
@@ -54,6 +93,13 @@ class Task(ABC):
     """Whether it supports training in one life, with no resets."""
     validation: Validation = Validation()
     """The default evaluation protocol."""
+    fewest_validation_tasks: int | None = None
+    """Set where validation is as slow as training. By default it then takes at most a quarter as
+    many steps, by being rarer and by playing fewer levels, down to this many."""
+    exploration: float = 0.0
+    """The ε of teammates and of repeated probes, which need variety, where validation has none."""
+    notes: tuple[str, ...] = ()
+    """What a reader of its results must be told."""
     score_label: str = "share of validation tasks solved"
     """What the validation score measures, for tables and figures."""
     planner_label: str | None = None
@@ -96,6 +142,29 @@ class Task(ABC):
                 "Python, episodic=True)"
             )
 
+    def validation_with(self, changes: Mapping[str, Any]) -> Validation:
+        """The task's `validation` with some fields changed.
+
+        Args:
+            changes: The new values, by the names of the fields.
+        """
+        validation = replace(self.validation, **changes)
+        if validation.tasks * validation.steps > MAX_VALIDATION_STEPS:
+            raise InputError(f"validation tasks × steps is limited to {MAX_VALIDATION_STEPS:,}")
+        return validation
+
+    def statistics(self) -> dict[str, np.ndarray]:
+        """What the task has learned in training about its observations, to store with weights."""
+        return {}
+
+    def take_statistics(self, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Load any `statistics` among stored weights, and return the student's own.
+
+        Args:
+            weights: All the arrays that a run stored.
+        """
+        return dict(weights)
+
     @property
     def has_layouts(self) -> bool:
         """Whether levels have layouts, which they do if the class defines `draw_layout`."""
@@ -135,6 +204,14 @@ class Task(ABC):
         if level.layout is not None or level.seed is None:
             return level.layout
         return self.draw_layout(level.seed, with_defaults(level.shaping, self.knobs))
+
+    def forms_of(self, layout: Any) -> Sequence[Any]:
+        """What a suite's layout stands for, and then any broader forms that also cover it.
+
+        Args:
+            layout: A level's layout.
+        """
+        return [layout]
 
     def draw_layout(self, seed: int, shaping: Mapping[str, Any]) -> Any:
         """Generate the layout of a new level; None if the task has no layouts.

@@ -279,9 +279,10 @@ class WorldTrials(Trials):
         return stack(self._observations)
 
     def masks(self) -> np.ndarray | None:
-        if self.worlds[0].action_mask() is None:
+        own = [world.action_mask() for world in self.worlds]
+        if (some := next((mask for mask in own if mask is not None), None)) is None:
             return None
-        masks = np.array([world.action_mask() for world in self.worlds])
+        masks = np.array([np.ones_like(some) if mask is None else mask for mask in own])
         masks[self.done] = 1  # an episode's last state may allow nothing
         return masks
 

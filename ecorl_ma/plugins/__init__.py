@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ecorl_ma.adapters.teacher_file import TeacherNetwork
 from ecorl_ma.adapters.teacher_seat import Seat
 from ecorl_ma.core.knobs import check_ordered, check_shaping, chosen_knobs
+from ecorl_ma.core.masks import mask_size, sample_allowed
 from ecorl_ma.support.batches import take
 from ecorl_ma.support.exports import imported_on_use
 from ecorl_ma.support.isolation import OwnGenerators
@@ -28,7 +29,9 @@ __all__ = [
     "check_shaping",
     "chosen_knobs",
     "compiled_with",
+    "mask_size",
     "resolve",
+    "sample_allowed",
     "side_by_side",
     "take",
 ]

@@ -94,6 +94,8 @@ def _settings(arm: ArmRecord) -> dict[str, Any]:
     if arm.worlds != 1:
         facts["worlds"] = arm.worlds
     facts |= {f"validation {name}": value for name, value in vars(arm.validation).items()}
+    if not arm.validation.sample:
+        del facts["validation sample"]
     facts |= {f"suite {name}": digest for name, digest in arm.suites.items()}
     for kind, plugin in arm.plugins().items():
         facts[kind] = plugin.name

@@ -84,11 +84,15 @@ class ArmRecord(BaseModel):
     lesson_steps: int
     worlds: int = 1
     validation: Validation
+    sampled: bool = False
+    """Whether validation drew actions from the student's policy, rather than the likeliest."""
     suites: dict[str, str] = {}
     """The suites besides validation: by name, a user's suite's hash or a built-in's name."""
     chooses_levels: bool = False
     """Whether the teacher chooses each episode's level."""
     knobs: list[Knob]
+    idle_knobs: list[str] = []
+    """Those that made no difference to random play, in the check before training."""
     score_label: str
     scores_success: bool = False
     """Whether the score is known to be a share of levels solved."""

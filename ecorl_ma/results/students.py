@@ -12,7 +12,7 @@ from gymnasium import Space, spaces
 
 from ecorl_ma.core.student import Policy, Student
 from ecorl_ma.core.suites import VALIDATION
-from ecorl_ma.core.task import Task, Validation
+from ecorl_ma.core.task import Task, Validation, validation_fields
 from ecorl_ma.core.world import Trials
 from ecorl_ma.results.groups import Design
 from ecorl_ma.results.records import ArmRecord, PluginRecord
@@ -23,7 +23,7 @@ from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.isolation import isolated
 from ecorl_ma.support.options import option_parameters
 from ecorl_ma.support.seeding import split_seed, validation_task_seeds
-from ecorl_ma.training.evaluation import play, validate, validation_fields, validation_for
+from ecorl_ma.training.evaluation import play, validate, validation_for
 from ecorl_ma.training.game import Game
 from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.plugins.fingerprint import fingerprint
@@ -56,8 +56,9 @@ class StoredStudent:
         """The task that it was trained on."""
         with isolated(self._seed):
             task = self.task_plugin.build()
-        if isinstance(task, GymTask) and self.run.record.format == 1:
-            task.revision = 1  # which has the validation levels that the run was scored on
+        if isinstance(task, GymTask) and self.run.arm.task.revision < task.revision:
+            task.scored_under = self.run.arm.task.revision
+        task.take_statistics(self.stored_weights)
         return task
 
     @cached_property
@@ -71,7 +72,7 @@ class StoredStudent:
             context = game.context(self.run.record.steps, self._seed, arm.worlds)
             student = self.student_plugin.build(context)
             if self.stored_weights and hasattr(student, "load_weights"):
-                student.load_weights(self.weights())
+                student.load_weights(self.task.take_statistics(self.weights()))
             elif arm.student.name not in _WITHOUT_WEIGHTS:
                 both = hasattr(student, "weights") and hasattr(student, "load_weights")
                 missing = f"{self.run.folder} has no weights.safetensors"
@@ -139,6 +140,7 @@ class StoredStudent:
                     f"the {plugin} does not fit the students of {self.run.arm.name!r}: its {name} "
                     f"space is {theirs}, and they were trained on {ours}"
                 )
+        task.take_statistics(self.stored_weights)
         return task
 
     def mismatch(self) -> str | None:
@@ -162,8 +164,8 @@ class StoredStudent:
         trials = self.task.trials(seeds, {}, validation.steps)
         yield trials, np.arange(len(trials.done))
         rng = np.random.default_rng(split_seed(seed).validation)
-        actions = self.task.action_space
-        for move in play(trials, self.policy(), actions, validation.steps, validation.epsilon, rng):
+        actions, steps, epsilon = self.task.action_space, validation.steps, validation.epsilon
+        for move in play(trials, self.policy(), actions, steps, epsilon, rng, validation.sample):
             yield trials, np.flatnonzero(move.playing)
 
     def of_run(self, run: StoredRun) -> "StoredStudent":

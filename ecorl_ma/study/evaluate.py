@@ -12,7 +12,7 @@ from typing import Any
 import loky
 
 from ecorl_ma.core.suites import VALIDATION, Suite
-from ecorl_ma.core.task import Task, Validation
+from ecorl_ma.core.task import Task, Validation, validation_fields
 from ecorl_ma.results.evaluations import read_evaluations, scores_folder, student_key
 from ecorl_ma.results.groups import SEPARATOR
 from ecorl_ma.results.records import ArmRecord, EvaluationRecord
@@ -26,12 +26,11 @@ from ecorl_ma.study.execute import MAX_WORKERS, Execution, run_jobs
 from ecorl_ma.study.preflight import plugin_record
 from ecorl_ma.study.progress import Display
 from ecorl_ma.study.scoring import PROGRESS_STEPS, ScoringSpec, shapings_of
-from ecorl_ma.study.spec import as_list, checked_validation, plugins_of
+from ecorl_ma.study.spec import as_list, plugins_of
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.files import user_path, write_atomically
 from ecorl_ma.support.options import check_value
 from ecorl_ma.support.text import count
-from ecorl_ma.training.evaluation import validation_fields
 from ecorl_ma.training.plugins import Plugin
 from ecorl_ma.training.plugins.fingerprint import fingerprint
 from ecorl_ma.training.plugins.sources import sources_of
@@ -127,8 +126,8 @@ def _plans(request: Request, students: list[StoredStudent]) -> Iterator[_Plan]:
             protocol = dataclasses.asdict(played[0].validation)
             for fields in (*(student.changes() for student in reversed(students)), changes):
                 protocol |= fields
-        for student in students:
-            checked_validation(student.run.arm.validation, protocol)
+        for student, task in zip(students, played, strict=True):
+            task.validation_with(student.changes() | protocol)
         asked: list[tuple[str, list[Source], dict[str, list[Any]]]]
         asked = [(name, [source], {}) for name, source in suites.items()]
         if request.sweep:

@@ -3,20 +3,21 @@
 import functools
 import json
 import platform
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager, suppress
+from contextlib import chdir, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ecorl_ma.adapters.game_env import ShapingEnv
+from ecorl_ma.core.acting import can_sample
 from ecorl_ma.core.context import Context
+from ecorl_ma.core.masks import sample_allowed
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.results.identity import folder_name
 from ecorl_ma.results.records import ArmRecord, PluginRecord, StudyRecord
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.study.spec import Arm, Study
-from ecorl_ma.support.errors import EcorlError, InputError, PluginError, describe, raise_if_stopped
+from ecorl_ma.support.errors import EcorlError, InputError, PluginError, raise_if_stopped, warn_once
 from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.options import option_parameters
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
@@ -27,15 +28,24 @@ from ecorl_ma.training.plugins.modules import Modules, newly_imported
 from ecorl_ma.training.plugins.released import added_attributes, added_options
 from ecorl_ma.training.plugins.sources import file_name, sources_of
 from ecorl_ma.training.suites import check_levels_left, digest_of, suites_for
+from ecorl_ma.training.task_check import Faults, quick_check, trying
 
 _PACKAGES = ("ecorl-ma", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3")
 
 
+class _Tried(NamedTuple):
+    """What playing a task once has shown."""
+
+    faults: Faults
+    floor: float
+    ceiling: float | None
+    world: object
+
+
 def preflight(study: Study) -> StudyRecord:
     """Refuse what cannot run. This also compiles the kernels, once, before workers start."""
-    references: dict[str, tuple[float, float | None]] = {}
-    worlds: dict[str, object] = {}
-    arms = [_arm_record(study, arm, references, worlds) for arm in study.arms]
+    tried: dict[str, _Tried] = {}
+    arms = [_arm_record(study, arm, tried) for arm in study.arms]
     newly_imported()  # notes which version of each module this process runs
     _check_module_names(arms)
     seen: dict[str, str] = {}
@@ -65,13 +75,8 @@ def _check_module_names(arms: list[ArmRecord]) -> None:
                 raise InputError(f"{other} and {file} are both the module {name}: rename one")
 
 
-def _arm_record(
-    study: Study,
-    arm: Arm,
-    references: dict[str, tuple[float, float | None]],
-    worlds: dict[str, object],
-) -> ArmRecord:
-    with _trying(arm.task):
+def _arm_record(study: Study, arm: Arm, tried: dict[str, _Tried]) -> ArmRecord:
+    with trying(arm.task):
         try:
             game = arm.game()
         except InputError as error:
@@ -80,22 +85,27 @@ def _arm_record(
     validation = study.validation_of(task)
     check_levels_left(task, suites_for(task, arm.suites).values())
     teacher, student = scratch(arm.teacher, context), scratch(arm.student, context)
-    with _trying(arm.student):
+    with trying(arm.student):
         _check_values(study, arm, teacher, student)
     if arm.start and student is not None:
         arm.start.check(arm.task, student, list(study.seeds))
     key = plugin_record(arm.task, task).model_dump_json()
-    if key not in references:
-        with _trying(arm.task):
-            references[key] = _references(task, context, validation, study.seeds[0])
+    if key not in tried:
+        faults = quick_check(arm.task) if arm.task.digest else Faults()  # if it is the user's
+        for caution in faults.cautions:
+            warn_once(caution)
+        with trying(arm.task):
+            references = _references(task, context, validation, study.seeds[0])
             env = ShapingEnv(game)
             env.reset(seed=0)
-            env.step({"teacher": env.teacher_action({}), "student": task.action_space.sample()})
-        worlds[key] = env.world
+            action = sample_allowed(task.action_space, env.world.action_mask())
+            env.step({"teacher": env.teacher_action({}), "student": action})
+        tried[key] = _Tried(faults, *references, env.world)
+    faults, floor, ceiling, world = tried[key]
     record = ArmRecord(
         name=arm.name,
         folder="",
-        task=plugin_record(arm.task, task, worlds[key]),
+        task=plugin_record(arm.task, task, world),
         teacher=plugin_record(arm.teacher, teacher),
         student=plugin_record(arm.student, student),
         episodic=arm.episodic,
@@ -103,15 +113,17 @@ def _arm_record(
         lesson_steps=arm.lesson_steps,
         worlds=arm.worlds,
         validation=validation,
+        sampled=validation.sample and _samples(student),
         suites={name: digest_of(source) for name, source in arm.suites.items()},
         chooses_levels=hasattr(teacher, "next_level"),
         knobs=list(task.knobs.values()),
+        idle_knobs=faults.idle_knobs,
         score_label=task.score_label,
         scores_success=task.scores_success,
-        floor=references[key][0],
-        ceiling=references[key][1],
+        floor=floor,
+        ceiling=ceiling,
         ceiling_label=task.planner_label,
-        notes=list(getattr(teacher, "report_notes", ())),
+        notes=[*task.notes, *getattr(teacher, "report_notes", ())],
     )
     if arm.start:
         record.student.start = arm.start.key
@@ -131,17 +143,10 @@ def scratch(plugin: Plugin, context: Context) -> Any:
         return None
 
 
-@contextmanager
-def _trying(plugin: Plugin) -> Iterator[None]:
-    """Stop `plugin` from silently exiting the program or changing the working directory."""
-    try:
-        with chdir("."):
-            yield
-    except Exception:
-        raise
-    except BaseException as error:
-        raise_if_stopped(error)
-        raise PluginError(f"{plugin} failed before training: {describe(error)}") from error
+def _samples(student: Any) -> bool:
+    with suppress(Exception):  # a student that crashes fails only its own runs
+        return can_sample(student.policy())
+    return False
 
 
 def _check_values(study: Study, arm: Arm, teacher: Any, student: Any) -> None:

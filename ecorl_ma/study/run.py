@@ -92,7 +92,7 @@ def files_of(run: Run, with_clip: bool = False) -> dict[str, bytes]:
             for name, array in weights.items():
                 if array.dtype.kind == "f" and np.isnan(array).any():
                     raise PluginError(f"its weights {name} have diverged to NaN")
-            files["weights.safetensors"] = _array_file(weights)
+            files["weights.safetensors"] = _array_file(weights | task.statistics())
         if with_clip and (clip := make_clip(task, run.student, run.validation, run.seed)):
             files["clip.gif"] = clip
     return files

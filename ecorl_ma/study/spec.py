@@ -10,23 +10,19 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecorl_ma.core.task import Task, Validation
+from ecorl_ma.core.task import Task, Validation, validation_fields
 from ecorl_ma.results.groups import FACTORS, SEPARATOR, level_label
 from ecorl_ma.study.starting import Start, find_start
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.options import Count, check_value
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
-from ecorl_ma.training.evaluation import (
-    USUAL_EVAL_EVERY,
-    check_eval_every,
-    validation_fields,
-    whole_lessons,
-)
+from ecorl_ma.training.evaluation import check_eval_every, usual_validation
 from ecorl_ma.training.game import Game
 from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.plugins.plugin import Kind
 from ecorl_ma.training.run import Worlds, lesson_for_worlds
 from ecorl_ma.training.suites import Source, named_suites
+from ecorl_ma.training.task_check import built_task
 
 USUAL_TASK = "tool-making:resources=1,dynamics=0.05"
 USUAL_TEACHERS = ("none", "linear", "mastery", "auto")
@@ -36,7 +32,6 @@ MAX_BATCHES = 10
 MAX_STEPS = 10**9
 MAX_LESSONS = 10**7
 MAX_VALIDATIONS = 10**6
-MAX_VALIDATION_STEPS = 10**7
 
 Seed = Annotated[int, Field(ge=0, le=2**32 - 1)]
 
@@ -109,14 +104,7 @@ class Study:
         return [first, *(rest[start : start + size] for start in range(0, len(rest), size))]
 
     def validation_of(self, task: Task) -> Validation:
-        return checked_validation(task.validation, self.validation)
-
-
-def checked_validation(own: Validation, changes: Mapping[str, Any]) -> Validation:
-    validation = dataclasses.replace(own, **changes)
-    if validation.tasks * validation.steps > MAX_VALIDATION_STEPS:
-        raise InputError(f"validation tasks × steps is limited to {MAX_VALIDATION_STEPS:,}")
-    return validation
+        return task.validation_with(self.validation)
 
 
 def declare(
@@ -173,12 +161,15 @@ def declare(
         arms.append(Arm(name, **chosen, suites=scored_on, worlds=copies, start=start))
     first_seeds = _seeds(seeds, first_seed)
     every = check_value("eval_every", eval_every, Count | None)
+    asked = validation_fields(validation)
+    if not every:
+        asked, every = usual_validation(list(map(built_task, axes["task"])), asked, budget, lessons)
     return Study(
         arms=_told_apart(arms),
         seeds=first_seeds if max_seeds is None else _up_to(first_seeds, max_seeds),
         steps=budget,
-        eval_every=every or whole_lessons(USUAL_EVAL_EVERY, lessons),
-        validation=validation_fields(validation),
+        eval_every=every,
+        validation=asked,
         factor=checked_factor(factor),
         baseline=_name("baseline", baseline),
         first_batch=None if max_seeds is None else len(first_seeds),

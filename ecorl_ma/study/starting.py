@@ -84,7 +84,7 @@ class Start:
         if before:
             before.fitting(task)
         try:
-            student.load_weights(self.weights(seeds[0]))
+            student.load_weights(task.build().take_statistics(self.weights(seeds[0])))
         except Exception as error:
             raise InputError(
                 f"the student cannot start from {arm.name!r}, whose student was "

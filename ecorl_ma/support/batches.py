@@ -60,4 +60,6 @@ def copied(observation: Any) -> Any:
         return {key: copied(part) for key, part in observation.items()}
     if isinstance(observation, tuple):
         return tuple(map(copied, observation))
+    if isinstance(observation, list):
+        return list(map(copied, observation))
     return observation.copy() if isinstance(observation, np.ndarray) else observation

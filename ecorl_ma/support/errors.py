@@ -1,9 +1,12 @@
 """Errors that are shown to users as one line, and the wording they share."""
 
 import difflib
+import functools
 import importlib
+import multiprocessing
 import signal
 import traceback
+import warnings
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -53,6 +56,13 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
     error = UnknownName(f"unknown {what} {name!r}{advice}")
     error.name, error.choices = name, valid
     return error
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    """Warn the user, though a study builds its parts many times and in many processes."""
+    if multiprocessing.parent_process() is None:
+        warnings.warn(message, stacklevel=2)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -1,10 +1,11 @@
 """Reading users' files, and writing ours so that a crash never leaves half a file."""
 
 import hashlib
+import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -81,12 +82,26 @@ class InputFile:
         """The content parsed as TOML."""
         text = self.text()
         try:
-            document = tomllib.loads(text)
+            return self._parsed(tomllib.loads, text)
         except tomllib.TOMLDecodeError as error:
             # Quoted, since the cause is often unseen: a no-break space or a curly quote.
             place, lines = re.search(r"at line (\d+)", str(error)), text.split("\n")
             quoted = f" in {lines[int(place[1]) - 1].strip()[:80]!r}" if place else ""
             raise InputError(f"{self} is not valid TOML: {error}{quoted}") from error
+
+    def json(self) -> Any:
+        """The content parsed as JSON."""
+        text = self.text()
+        try:
+            return self._parsed(json.loads, text)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{self} is not valid JSON: {error}") from error
+
+    def _parsed(self, parse: Callable[[str], Any], text: str) -> Any:
+        try:
+            document = parse(text)
+        except (json.JSONDecodeError, tomllib.TOMLDecodeError):
+            raise
         except RecursionError:
             raise InputError(f"{self} is nested over {MAX_DEPTH} deep") from None
         except ValueError:  # Python's own limit on the digits of an integer

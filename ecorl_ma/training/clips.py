@@ -53,7 +53,8 @@ def validation_scenes(
         scenes = [[draw(trials, row)] for row in range(len(trials.done))]
         if scenes[0][0] is None:
             return
-        for _ in play(trials, student.policy(), task.action_space, steps, validation.epsilon, rng):
+        policy, epsilon = student.policy(), validation.epsilon
+        for _ in play(trials, policy, task.action_space, steps, epsilon, rng, validation.sample):
             for row, scene in enumerate(scenes):
                 scene.append(draw(trials, row))
         yield from scenes

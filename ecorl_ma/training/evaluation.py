@@ -1,6 +1,5 @@
 """Playing a policy on a batch of levels, and computing its validation score."""
 
-import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,37 +7,46 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import Space
 
+from ecorl_ma.core.acting import Exploration, Move, checked_actions, sampled
 from ecorl_ma.core.student import Policy
-from ecorl_ma.core.task import Task, Validation
+from ecorl_ma.core.task import Task, Validation, validation_fields
 from ecorl_ma.core.world import Trials
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.isolation import OwnGenerators
-from ecorl_ma.support.options import Count, Share, check_options, parse_options
 from ecorl_ma.support.seeding import split_seed, validation_task_seeds
-from ecorl_ma.training.players import Exploration, TeamPlayers, checked_actions
-from ecorl_ma.worlds.parallel.trials import TeamTrials
 
 USUAL_EVAL_EVERY = 5000
-
-
-def validation_fields(given: Validation | Mapping[str, Any] | str | None) -> dict[str, Any]:
-    """The fields of `Validation` that `given` sets, checked."""
-
-    def protocol(tasks: Count = 1, steps: Count = 1, epsilon: Share = 0) -> None: ...
-
-    if isinstance(given, Validation):
-        given = dataclasses.asdict(given)
-    try:
-        fields = parse_options(given) if isinstance(given, str) else given or {}
-        if not isinstance(fields, Mapping):
-            raise InputError(f"it sets tasks, steps or epsilon by name, which {given!r} does not")
-        return check_options(protocol, fields)
-    except InputError as error:
-        raise InputError(f"validation: {error}") from error
+VALIDATION_SHARE = 0.25
+_ENOUGH_TASKS = _ENOUGH_VALIDATIONS = 10
 
 
 def validation_for(task: Task, asked: Validation | Mapping[str, Any] | None) -> Validation:
-    return dataclasses.replace(task.validation, **validation_fields(asked))
+    return task.validation_with(validation_fields(asked))
+
+
+def usual_validation(
+    tasks: Sequence[Task], asked: Mapping[str, Any], steps: int, lessons: Sequence[int]
+) -> tuple[dict[str, Any], int]:
+    """The changes to the tasks' protocols, and the steps between validations, if none are given.
+
+    Where validation is as slow as training it gets `VALIDATION_SHARE` of the run's `steps`,
+    reckoning that every level lasts to its limit. A curve first gives up levels, down to 10, then
+    points, down to the first and the last, and then the remaining levels.
+    """
+    changes, every = dict(asked), whole_lessons(USUAL_EVAL_EVERY, lessons)
+    slow = [task for task in tasks if task.fewest_validation_tasks]
+    if not slow:
+        return changes, every
+    protocols = [task.validation_with(asked) for task in slow]
+    longest = max(each.steps * len(_epsilons(each)) for each in protocols)
+    plays = int(steps * VALIDATION_SHARE) // longest
+    levels = max(each.tasks for each in protocols)
+    if "tasks" not in asked and len(slow) == len(tasks):
+        wanted = min(max(plays // _ENOUGH_VALIDATIONS, _ENOUGH_TASKS), plays // 2)
+        if (fewer := max(wanted, *(task.fewest_validation_tasks or 1 for task in slow))) < levels:
+            changes["tasks"] = levels = fewer
+    gaps, common = max(1, plays // levels - 1), math.lcm(*lessons)
+    return changes, max(every, math.ceil(steps / gaps / common) * common)
 
 
 def whole_lessons(steps: int, lessons: Sequence[int]) -> int:
@@ -68,29 +76,24 @@ class ValidationScores(NamedTuple):
     greedy_score: float
 
 
+def _epsilons(validation: Validation) -> list[float]:
+    """Each level is played with the validation ε and, if that is not 0, once more without it."""
+    return [validation.epsilon, 0.0] if validation.epsilon else [0.0]
+
+
 def validate(task: Task, policy: Policy, validation: Validation, run_seed: int) -> ValidationScores:
-    """Score `policy` with the validation ε and greedily. Every call draws the same numbers."""
-    epsilons = [validation.epsilon, 0.0] if validation.epsilon else [0.0]
+    """Score `policy` with and without the validation ε. Every call draws the same numbers."""
+    epsilons, steps = _epsilons(validation), validation.steps
     seeds = validation_task_seeds(run_seed, validation.tasks)
     own_seed = split_seed(run_seed).validation
     with OwnGenerators(own_seed):  # or an env that draws on the global ones would disturb training
-        trials = task.trials(np.tile(seeds, len(epsilons)), {}, validation.steps)
+        trials = task.trials(np.tile(seeds, len(epsilons)), {}, steps)
         epsilon = np.repeat(epsilons, len(trials.done) // len(epsilons))
         rng = np.random.default_rng(own_seed)
-        for _ in play(trials, policy, task.action_space, validation.steps, epsilon, rng):
+        for _ in play(trials, policy, task.action_space, steps, epsilon, rng, validation.sample):
             pass
         means = trials.scores().reshape(len(epsilons), -1).mean(axis=1)
     return ValidationScores(float(means[0]), float(means[-1]))
-
-
-class Move(NamedTuple):
-    """One step of a batch of trials."""
-
-    playing: np.ndarray
-    """Whether each row took the step."""
-    observations: Any
-    masks: np.ndarray | None
-    actions: np.ndarray
 
 
 def play(
@@ -100,11 +103,13 @@ def play(
     steps: int,
     epsilon: float | np.ndarray,
     rng: np.random.Generator,
+    sample: bool = False,
 ) -> Iterator[Move]:
     """Step `trials` to their end; yield each step once it is taken."""
-    if isinstance(trials, TeamTrials):
-        yield from _play_teams(trials, policy, steps, epsilon, rng)
+    if hasattr(trials, "play"):  # its rows have several agents
+        yield from trials.play(policy, steps, epsilon, rng, sample)
         return
+    policy = sampled(policy, rng) if sample else policy
     rows = len(trials.done)
     explore = Exploration(action_space, (steps, rows), epsilon, rng)
     plan = getattr(policy, "plan", None)  # the planner's privileged hook to the full state
@@ -119,22 +124,3 @@ def play(
         trials.step(actions)
         starts = later
         yield Move(playing, observations, masks, actions)
-
-
-def _play_teams(
-    trials: TeamTrials,
-    policy: Policy,
-    steps: int,
-    epsilon: float | np.ndarray,
-    rng: np.random.Generator,
-) -> Iterator[Move]:
-    """`policy` plays every agent. Each move is that of the agent in the seat."""
-    worlds = trials.worlds
-    players = TeamPlayers(policy, worlds, list(worlds[0].spaces), steps, epsilon, rng)
-    for _ in range(steps):
-        if trials.done.all():
-            return
-        seen = trials.seated(), trials.observations(), trials.masks()
-        actions = players(worlds)
-        trials.step(actions)
-        yield Move(*seen, np.array([each[w.seat] for each, w in zip(actions, worlds, strict=True)]))

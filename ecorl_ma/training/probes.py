@@ -2,16 +2,18 @@
 
 import functools
 import numbers
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from ecorl_ma.core.acting import Move, can_sample
 from ecorl_ma.core.knobs import Shaping, check_shaping, with_defaults
 from ecorl_ma.core.levels import Episode, Level
 from ecorl_ma.core.student import Policy
 from ecorl_ma.core.task import Task, Validation, check_level
 from ecorl_ma.core.teacher import PROBE_TASKS, ProbeResult
+from ecorl_ma.core.world import Trials
 from ecorl_ma.support.batches import stack, take
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.seeding import fresh_level_seed, probe_task_seeds
@@ -38,7 +40,7 @@ class Probes:
         self.spent = 0
         self.steps_per_task = validation.steps
         self._task, self._reward, self._with_values = task, reward, with_values
-        self._epsilon = validation.epsilon
+        self._epsilon, self._sample = validation.epsilon, validation.sample
         self._rng = np.random.default_rng(seed)
         # A stream of its own, so that the levels drawn do not depend on how much was probed.
         self._level_rng = np.random.default_rng([seed, 1])
@@ -57,13 +59,19 @@ class Probes:
         task, limit = self._task, self.steps_per_task
         shaping = check_shaping(shaping, task.knobs)
         trials = task.trials(probe_task_seeds(self._rng, tasks), shaping, limit)
-        moves = play(
-            trials, self._make_policy(), task.action_space, limit, self._epsilon, self._rng
-        )
+        moves = self._play(trials, limit, varied=False)
         row_steps = sum(int(np.count_nonzero(move.playing)) for move in moves)
         steps = row_steps * tasks // len(trials.done)
         self.spent += steps
         return ProbeResult(float(trials.scores().mean()), float(trials.successes().mean()), steps)
+
+    def _play(self, trials: Trials, limit: int, varied: bool) -> Iterator[Move]:
+        """As validation does. A `varied` play explores if the policy would else repeat itself."""
+        policy, epsilon = self._make_policy(), self._epsilon
+        if varied and not (epsilon or (self._sample and can_sample(policy))):
+            epsilon = self._task.exploration
+        actions = self._task.action_space
+        return play(trials, policy, actions, limit, epsilon, self._rng, self._sample)
 
     def draw_level(self, shaping: Mapping[str, float]) -> Level:
         knobs = self._task.knobs
@@ -108,10 +116,10 @@ class Probes:
         rows = [row for level in levels for row in [self.allowed(level)] * repeats]
         if not rows:
             return []
-        trials, policy = task.level_trials(rows, self._reward), self._make_policy()
+        trials = task.level_trials(rows, self._reward)
         limit = task.horizon or self.steps_per_task
         lengths, rewards, seen, actions = np.zeros(len(rows), int), [], [], []
-        for move in play(trials, policy, task.action_space, limit, self._epsilon, self._rng):
+        for move in self._play(trials, limit, varied=repeats > 1):
             lengths += move.playing
             rewards.append(trials.rewards.copy())
             if self._with_values:
@@ -126,6 +134,7 @@ class Probes:
                 rewards=by_step[:steps, row].copy(),
                 solved=bool(solved[row]),
                 terminated=bool(trials.terminated[row]),
+                info=trials.own_info(row),
                 estimate=Values(self._make_policy, functools.partial(history.of, row, steps))
                 if self._with_values
                 else None,

@@ -12,7 +12,7 @@ from pydantic import Field
 from ecorl_ma.core.levels import MissingValues
 from ecorl_ma.core.student import Student
 from ecorl_ma.core.suites import VALIDATION, Suite
-from ecorl_ma.core.task import Validation
+from ecorl_ma.core.task import Validation, validation_fields
 from ecorl_ma.core.world import World
 from ecorl_ma.support.errors import (
     InputError,
@@ -29,11 +29,10 @@ from ecorl_ma.training.budget import Budget
 from ecorl_ma.training.curriculum import Curriculum
 from ecorl_ma.training.episodes import values_method
 from ecorl_ma.training.evaluation import (
-    USUAL_EVAL_EVERY,
     CurvePoint,
     check_eval_every,
+    usual_validation,
     validate,
-    validation_for,
     whole_lessons,
 )
 from ecorl_ma.training.game import make_game
@@ -69,7 +68,8 @@ class Run:
         steps: The total training steps. Schedules are spread over this many.
         worlds: The number of parallel environments. Steps are counted over all of them, and a
             lesson is rounded up to a multiple of this number.
-        eval_every: The steps between validations, about 5,000 by default; 0 for none.
+        eval_every: The steps between validations, 0 for none. By default about 5,000, or as many
+            more as keep validation on a user's env to a quarter of `steps`.
         validation: A `Validation`, or a dict that overrides the task's `tasks`, `steps` or
             `epsilon`.
         suites: Sets of test levels to evaluate on at each validation, which the teacher cannot use:
@@ -117,11 +117,12 @@ class Run:
             lesson = check_value("lesson_steps", options.pop("lesson_steps", 500), Count)
             lesson = lesson_for_worlds(lesson, self.steps, self.worlds)
             self.game = game = make_game(task, lesson_steps=lesson, **options)
-        self.validation = validation_for(game.task, validation)
+        asked = validation_fields(validation)
+        if eval_every is None:
+            asked, eval_every = usual_validation([game.task], asked, self.steps, [lesson])
+        self.validation = game.task.validation_with(asked)
         self.suites = suites_for(game.task, suites)
         check_levels_left(game.task, self.suites.values())
-        if eval_every is None:
-            eval_every = whole_lessons(USUAL_EVAL_EVERY, [game.lesson_steps])
         self.eval_every: int = check_value("eval_every", eval_every, _Whole)
         check_eval_every(self.eval_every, [game.lesson_steps])
         self.lessons, self.visits = LessonLog(game.task.knobs), VisitLog(self.steps)
@@ -131,7 +132,7 @@ class Run:
             student = self._student.check(budget.watched(context, "student"))
             self.student: Student = student
             if weights is not None:
-                student.load_weights(weights)
+                student.load_weights(game.task.take_statistics(weights))
         with self._turn(self._teacher, may_refuse=True):
             self.curriculum = Curriculum(
                 game,

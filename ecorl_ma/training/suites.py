@@ -4,7 +4,8 @@ import dataclasses
 import json
 import math
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.options import KnobValue, check_value, parse_options
 from ecorl_ma.support.seeding import in_32_bits, split_seed, validation_task_seeds
 from ecorl_ma.training.evaluation import play
+
+MAX_PLAYS = 10**6
 
 Source = str | InputFile | Suite
 """A suite before the task is known: the name of one of the task's own, a file, or a user's."""
@@ -67,22 +70,42 @@ def _source(given: Any) -> tuple[str | None, Source]:
         return file.path.stem, _json_suite(file) if file.path.suffix.lower() == ".json" else file
     if isinstance(given, Level | Mapping):
         raise InputError("suites is a dict from names to lists, as in suites={'far': [...]}")
-    return None, Suite([_member(each) for each in given] if isinstance(given, list) else given)
+    return None, _listed(given)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Tables(Suite):
+    """Members as a file gives them. Only the task's knobs tell its levels from its shapings."""
+
+    file: str = dataclasses.field(default="", compare=False)
+
+    def read(self, knobs: Container[str]) -> Suite:
+        try:
+            return Suite([_member(each, knobs) for each in self.members])
+        except InputError as error:
+            raise InputError(f"{self.file}: {error}".removeprefix(": ")) from error
+
+
+def _listed(members: Any, file: str = "") -> Suite:
+    if not isinstance(members, list):
+        return Suite(members)
+    if all(isinstance(each, Mapping) for each in members):
+        return _Tables(members, file=file)
+    return Suite([_member(each, ()) for each in members])
 
 
 def _json_suite(file: InputFile) -> Suite:
+    members = file.json()
     try:
-        members = json.loads(file.text())
-        return Suite([_member(each) for each in members] if isinstance(members, list) else members)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{file} is not valid JSON: {error}") from error
+        return _listed(members, str(file))
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
 
 
-def _member(given: Any) -> Any:
-    """In files, a level is a table with a seed or a layout. Any other table is a shaping."""
-    if not (isinstance(given, Mapping) and given.keys() & {"seed", "layout"}):
+def _member(given: Any, knobs: Container[str]) -> Any:
+    """A table with a seed or a layout is a level, unless those are knobs. Others are shapings."""
+    marks = given.keys() & {"seed", "layout"} if isinstance(given, Mapping) else ()
+    if all(mark in knobs for mark in marks) and not (marks and "shaping" in given):
         return given
     for key in given.keys() - {"seed", "shaping", "layout"}:
         raise InputError(f"a level has a seed, a shaping and a layout: put {key} in its shaping")
@@ -96,18 +119,25 @@ def suites_for(task: Task, given: Any) -> dict[str, Suite]:
 
 def check_levels_left(task: Task, suites: Iterable[Suite]) -> None:
     """Refuse suites that hold every level of the task, such as the file that it trains on."""
-    layouts = {task.layout_of(level) for suite in suites for level in suite.levels} - {None}
-    if layouts and all(task.layout_of(Level(seed)) in layouts for seed in range(1000)):
+    levels = [level for suite in suites for level in suite.levels] if task.has_layouts else []
+    held = {_keys_of(task, level)[0] for level in levels}
+    if held and all(held.intersection(_keys_of(task, Level(seed))) for seed in range(1000)):
         raise InputError("every level of the task is in a suite, so none is left to train on")
 
 
 def digest_of(source: Source) -> str:
     """Tells a suite from another of the same name."""
+    if isinstance(source, _Tables):
+        tables, source = source, Suite(source.members)
+        with suppress(InputError):
+            source = tables.read(knobs=())
     if isinstance(source, Suite):
         return checksum(
             json.dumps(dataclasses.asdict(source), sort_keys=True, default=float).encode()
         )[:16]
-    return source if isinstance(source, str) else source.digest()
+    if isinstance(source, str):
+        return source
+    return InputFile(source.path, source.data.replace(b"\r\n", b"\n")).digest()
 
 
 def _suite_for(task: Task, name: str, source: Source) -> Suite:
@@ -118,6 +148,10 @@ def _suite_for(task: Task, name: str, source: Source) -> Suite:
         return own[source]
     try:
         suite = source if isinstance(source, Suite) else Suite(task.read_levels(source))
+        if isinstance(suite, _Tables):
+            suite = suite.read(task.knobs)
+        if suite.repeats * (len(suite.levels) or task.validation.tasks) > MAX_PLAYS:
+            raise InputError(f"its levels × repeats are over the limit of {MAX_PLAYS:,}")
         for member in suite.members:
             if suite.levels:
                 check_level(task, member)
@@ -139,7 +173,8 @@ def score_suite(
     rng = np.random.default_rng(own_seed)
 
     def played(trials: Trials) -> Trials:
-        for _ in play(trials, policy, task.action_space, validation.steps, validation.epsilon, rng):
+        steps, epsilon = validation.steps, validation.epsilon
+        for _ in play(trials, policy, task.action_space, steps, epsilon, rng, validation.sample):
             pass
         return trials
 
@@ -161,6 +196,13 @@ def score_suite(
         return float(by_level(levels).mean())
 
 
+def _keys_of(task: Task, level: Level) -> list[Hashable]:
+    """A suite holds out the first, and with it every level that has it among its own."""
+    if task.has_layouts:  # a layout is held out under any seed and shaping
+        return [(form,) for form in task.forms_of(task.layout_of(level))]
+    return [(level.seed, *with_defaults(level.shaping, task.knobs).values())]
+
+
 class HeldOut:
     """The levels that no teacher may use: those of validation, the task's `suites()` and `suites`.
 
@@ -174,18 +216,12 @@ class HeldOut:
         self._seeds = validation_task_seeds(run_seed, validation.tasks)
 
     def __contains__(self, level: Any) -> bool:
-        return level.seed in self._keys or self._key(level) in self._keys
-
-    def _key(self, level: Level) -> Hashable:
-        """A layout is held out under any seed and shaping."""
-        if self._task.has_layouts:
-            return (self._task.layout_of(level),)
-        return level.seed, *with_defaults(level.shaping, self._task.knobs).values()
+        return level.seed in self._keys or not self._keys.isdisjoint(_keys_of(self._task, level))
 
     @cached_property
     def _keys(self) -> set[Hashable]:
         task, suites = self._task, [*self._suites, *self._task.suites().values()]
-        keys = {self._key(level) for suite in suites for level in suite.levels}
+        keys = {_keys_of(task, level)[0] for suite in suites for level in suite.levels}
         if task.has_layouts:
             keys |= {(layout,) for layout in task.trials(self._seeds, {}, 1).layouts}
         return keys | {in_32_bits(seed) for seed in self._seeds.tolist()}

@@ -9,8 +9,8 @@ import numpy as np
 from ecorl_ma.core.student import Policy
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.support.errors import InputError
-from ecorl_ma.training.players import TeamPlayers
 from ecorl_ma.worlds.parallel import ParallelTask
+from ecorl_ma.worlds.parallel.players import TeamPlayers
 from ecorl_ma.worlds.parallel.world import Seat, Teammates, TeamWorld
 
 
@@ -43,7 +43,7 @@ def seat_agents(
         )
     agents = list(task.agents)
     seats = {world: agents[world % len(agents)] for world in range(worlds) if per_agent}
-    teammates = _FrozenTeammates(make_policy, validation.epsilon)
+    teammates = _FrozenTeammates(make_policy, validation.epsilon or task.exploration)
     return [task.seated(seats.get(world, Seat.ANY), teammates) for world in range(worlds)], seats
 
 

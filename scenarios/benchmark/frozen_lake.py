@@ -47,5 +47,10 @@ def _reached_goal(
 def frozen_lake() -> GymTask:
     """The task, with the time limit of `FrozenLake8x8-v1`."""
     return GymTask(
-        _new_lake, knobs=[START_DISTANCE], apply=_set_start, success=_reached_goal, horizon=200
+        _new_lake,
+        knobs=[START_DISTANCE],
+        apply=_set_start,
+        success=_reached_goal,
+        horizon=200,
+        validation={"epsilon": 0.1},
     )

@@ -113,6 +113,7 @@ class DoubleDQN:
         self._first_action = int(actions.start)
         self._layout = layout = Layout(context.observation_space, int(actions.n), memory, remember)
         authors = self._settings.authors_network
+        layout.scales_pictures &= network is None  # a user's network does its own scaling
         widths = layer_widths(layout, hidden, inventory_hidden, head_hidden, authors)
         _check_memory(layout, widths, self._settings)
         backend = choose_backend(backend, device, network)
@@ -253,11 +254,11 @@ class DoubleDQN:
 
     def weights(self) -> Weights:
         """A copy of the network that `policy` plays, with the same names in both back ends."""
-        return self._evaluated.weights()
+        return self._layout.marked(self._evaluated.weights())
 
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         """Set the online and the target network."""
-        arrays = check_weights(weights, self.weights())
+        arrays = check_weights(self._layout.unmarked(weights), self._evaluated.weights())
         self._backend.online.load_weights(arrays)
         self._backend.target.load_weights(arrays)
         self._greedy_actions.clear()

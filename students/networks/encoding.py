@@ -5,7 +5,7 @@ each where the whole space is binary or discrete, else one float32 each.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,12 @@ from gymnasium import Space, spaces
 from ecorl_ma import InputError
 
 WORD_BITS = 32
+LARGEST_CODE = 31
+"""An array of bytes with a larger value is a picture, and is divided by 255. MiniGrid's codes have
+the same space as a picture, and dividing would flatten them."""
+_LEAST_PICTURE = 8 * 8
+SCALES_PICTURES = "scales_pictures"
+"""The name of a mark among the weights. Those stored without it were trained on whole bytes."""
 
 
 class Part(NamedTuple):
@@ -29,6 +35,11 @@ class Part(NamedTuple):
     @property
     def width(self) -> int:
         return spaces.flatdim(self.space)
+
+    @property
+    def may_be_picture(self) -> bool:
+        in_bytes = isinstance(self.space, spaces.Box) and self.space.dtype == np.uint8
+        return in_bytes and self.width >= _LEAST_PICTURE
 
 
 class Group(NamedTuple):
@@ -65,11 +76,12 @@ class Layout:
         remember: str = "observations",
         towers: bool = True,
     ):
-        parts = list(_parts(space))
+        parts = list(parts_of(space))
         if not sum(part.width for part in parts):
             raise InputError(f"this student has nothing to observe in {space}")
         self.actions = actions
         self.remembers = memory > 0
+        self.scales_pictures = any(part.may_be_picture for part in parts)
         past_observations = 0 if remember == "actions" else memory
         past_actions = 0 if remember == "observations" else memory
         self.binary = not any(isinstance(part.space, spaces.Box) for part in parts)
@@ -86,6 +98,15 @@ class Layout:
             start = self.words * self.per_word
             self.groups.append(Group(name, members, 1 + past_observations, action_features, start))
             self.words += math.ceil(self.groups[-1].width / self.per_word)
+
+    def marked(self, weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """`weights` as they are stored, with a mark if they read pictures as fractions."""
+        return weights | ({SCALES_PICTURES: np.ones(1, np.float32)} if self.scales_pictures else {})
+
+    def unmarked(self, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The networks' own among stored `weights`. From now on pictures are read as they were."""
+        self.scales_pictures = SCALES_PICTURES in weights
+        return {name: array for name, array in weights.items() if name != SCALES_PICTURES}
 
     @property
     def feature_bytes(self) -> int:
@@ -107,13 +128,13 @@ class Layout:
         return [whole[:, g.start : g.start + g.width].astype(np.float32) for g in self.groups]
 
 
-def _parts(space: Space, path: tuple[str | int, ...] = ()) -> Iterator[Part]:
+def parts_of(space: Space, path: tuple[str | int, ...] = ()) -> Iterator[Part]:
     if isinstance(space, spaces.Dict):
         for key, inner in space.items():
-            yield from _parts(inner, (*path, key))
+            yield from parts_of(inner, (*path, key))
     elif isinstance(space, spaces.Tuple):
         for index, inner in enumerate(space):
-            yield from _parts(inner, (*path, index))
+            yield from parts_of(inner, (*path, index))
     elif isinstance(
         space, spaces.Box | spaces.MultiBinary | spaces.Discrete | spaces.MultiDiscrete
     ):
@@ -149,6 +170,9 @@ class Encoder:
             else:
                 features[...] = 0
                 features[self._rows, np.asarray(value).reshape(-1, len(codes)) + codes] = 1
+        for pictures in self._pictures if self._layout.scales_pictures else ():
+            if pictures.max() > LARGEST_CODE:
+                pictures[pictures.max(axis=1) > LARGEST_CODE] /= 255
         return self._features.tobytes()
 
     def encode_episodes(self, observations: Any, starts: np.ndarray, actions: Any) -> np.ndarray:
@@ -183,7 +207,7 @@ class Encoder:
 
     def _make_views(self) -> None:
         self._parts: list[tuple[tuple[str | int, ...], np.ndarray | None, np.ndarray]] = []
-        self._observations, self._actions = [], []
+        self._observations, self._actions, self._pictures = [], [], []
         self._rows = np.arange(len(self._features))[:, None]
         for group in self._layout.groups:
             start, width = group.start, group.observation_width
@@ -198,6 +222,8 @@ class Encoder:
                 codes = _first_codes(part.space) if part.one_hot else None
                 part_shape = (part.width,) if part.one_hot else part.space.shape
                 self._parts.append((part.path, codes, self._view(start, part_shape)))
+                if part.may_be_picture:
+                    self._pictures.append(self._view(start, (part.width,)))
                 start += part.width
 
     def _view(self, start: int, shape: tuple[int, ...]) -> np.ndarray:

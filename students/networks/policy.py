@@ -1,5 +1,6 @@
-"""The greedy evaluator."""
+"""A frozen network as a policy."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,12 @@ class GreedyPolicy:
             self._encoder.forget(np.asarray(starts, bool))
         if masks is not None:
             masks = checked_masks(masks, (self._rows, self._layout.actions))
-        actions = self._network.best(self._encoder.encode(observations), masks)
+        actions = self._choose(self._encoder.encode(observations), masks)
         self._encoder.remember(actions)
         return actions + self._first_action
+
+    def _choose(self, frames: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+        return self._network.best(frames, masks)
 
     def values(
         self,
@@ -63,3 +67,21 @@ class GreedyPolicy:
         q = self._network.values(frames)
         allowed = q if masks is None else np.where(masks, q, -np.inf)
         return allowed.max(axis=1) / self._reward_scale
+
+
+class ActorPolicy(GreedyPolicy):
+    """A `GreedyPolicy` whose network gives logits, so that it can also draw its actions."""
+
+    _rng: np.random.Generator | None = None
+
+    def sampling(self, rng: np.random.Generator) -> "ActorPolicy":
+        policy = copy.copy(self)
+        policy._rng, policy._rows = rng, -1
+        return policy
+
+    def _choose(self, frames: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+        if self._rng is None:
+            return super()._choose(frames, masks)
+        logits = self._network.values(frames)
+        noisy = logits + self._rng.gumbel(size=logits.shape)  # its maximum is a softmax draw
+        return (noisy if masks is None else np.where(masks, noisy, -np.inf)).argmax(axis=1)

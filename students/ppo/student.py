@@ -14,7 +14,7 @@ from ecorl_ma.options import Count, Positive, Share, checked
 from ecorl_ma.plugins import side_by_side
 from students.networks.backend import Network, choose_backend
 from students.networks.encoding import Encoder, Layout, checked_masks
-from students.networks.policy import GreedyPolicy
+from students.networks.policy import ActorPolicy
 from students.networks.weights import HEAD, Weights, Widths, check_weights, count_weights
 from students.ppo.backend import Backend
 from students.ppo.network import orthogonal_weights
@@ -188,9 +188,9 @@ class PPO:
         for _ in range(self._settings.epochs):
             self._backend.train(samples, self._rng.permutation(len(samples.actions)))
 
-    def policy(self) -> GreedyPolicy:
-        """A copy of the student as it is now, which takes the likeliest allowed action."""
-        return GreedyPolicy(
+    def policy(self) -> ActorPolicy:
+        """A copy of the student as it is now, which takes the likeliest action or samples."""
+        return ActorPolicy(
             self._backend.actor.snapshot(),
             self._layout,
             self._first_action,
@@ -205,6 +205,9 @@ class PPO:
 
     def weights(self) -> Weights:
         """A copy of both networks, with the same names in both back ends."""
+        return self._layout.marked(self._arrays())
+
+    def _arrays(self) -> Weights:
         return {
             f"{role}.{name}": array
             for role, network in self._networks.items()
@@ -213,7 +216,7 @@ class PPO:
 
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         """Set both networks to `weights`, and drop the steps of an unfinished rollout."""
-        arrays = check_weights(weights, self.weights())
+        arrays = check_weights(self._layout.unmarked(weights), self._arrays())
         for role, network in self._networks.items():
             network.load_weights({name: arrays[f"{role}.{name}"] for name in network.weights()})
         self._rollout.filled = 0

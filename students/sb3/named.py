@@ -11,6 +11,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from ecorl_ma import Context, InputError
 from ecorl_ma.options import Positive, Unread, check_options, check_value, import_extra
 from students.sb3.double import DoubleDQN
+from students.sb3.pictures import picture_options
 from students.sb3.settings import build, resolve
 from students.sb3.student import SB3Student
 
@@ -20,12 +21,13 @@ class FromClass(SB3Student):
 
     def __init__(self, algorithm: type, context: Context, options: dict[str, Any]) -> None:
         self.settings = settings = resolve(algorithm, context, options)
-        super().__init__(
-            context,
-            functools.partial(build, algorithm, settings, context.seed),
-            settings["reward_scale"],
-            flat=str(settings["policy"]).startswith("Mlp"),
-        )
+        flat, own = str(settings["policy"]).startswith("Mlp"), settings.get("policy_kwargs", {})
+        if flat and "features_extractor_class" not in own:
+            settings = settings | {
+                "policy_kwargs": own | picture_options(context.observation_space)
+            }
+        model = functools.partial(build, algorithm, settings, context.seed)
+        super().__init__(context, model, settings["reward_scale"], flat)
 
 
 class SB3DQN(FromClass):

@@ -5,10 +5,11 @@ the model's attributes are replaced while it runs.
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
@@ -42,7 +43,7 @@ def has_schedule(model: BaseAlgorithm) -> bool:
     return any(callable(value) and not isinstance(value, ConstantSchedule) for value in values)
 
 
-def advance(model: BaseAlgorithm, steps: int, budget: int) -> None:
+def advance(model: Any, steps: int, budget: int) -> None:
     def measure_progress(step: int, _end_of_call: int) -> None:
         model._current_progress_remaining = max(0.0, 1 - step / budget)
 
@@ -54,6 +55,7 @@ def advance(model: BaseAlgorithm, steps: int, budget: int) -> None:
         policy=acting_policy(model),
         _update_current_progress_remaining=measure_progress,
         _setup_learn=functools.partial(_set_up, model),
+        train=functools.partial(_train, model, model.train),
     ):
         while (left := (end - model.num_timesteps) // worlds) > 0:
             done = model.num_timesteps // worlds % rollout
@@ -68,6 +70,13 @@ def _set_up(model: BaseAlgorithm, *arguments: Any, **keywords: Any) -> Any:
     noise = model.action_noise if model.num_timesteps else None
     with _replaced(noise, reset=_nothing) if noise else nullcontext():
         return type(model)._setup_learn(model, *arguments, **keywords)
+
+
+def _train(model: Any, train: Callable[..., None], **keywords: Any) -> None:
+    """Hindsight replay samples only from whole episodes, so it waits for the first."""
+    replay = getattr(model, "replay_buffer", None)
+    if not isinstance(replay, HerReplayBuffer) or replay.ep_length.any():
+        train(**keywords)
 
 
 def _learn(model: BaseAlgorithm, steps: int) -> None:

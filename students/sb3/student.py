@@ -12,9 +12,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from ecorl_ma import Context, InputError, PluginError, Policy
 from ecorl_ma.plugins import OwnGenerators, PolicyMaker
+from students.networks.encoding import SCALES_PICTURES
 from students.networks.weights import check_weights
 from students.sb3.packing import PackedModel
-from students.sb3.seat import Seat
+from students.sb3.stand_in import StandIn
 from students.sb3.stepping import advance, has_schedule, rollout_of
 
 ASSUMED_BUDGET = 300_000
@@ -33,12 +34,12 @@ class SB3Student:
         flat: bool,
     ) -> None:
         self._context = context
-        self._seats = [Seat(context, reward_scale, flat) for _ in range(context.worlds)]
+        self._stand_ins = [StandIn(context, reward_scale, flat) for _ in range(context.worlds)]
         self._space, self._reward_scale = context.observation_space, reward_scale
         self._generators = OwnGenerators(context.seed)
         with self._generators:
             # A VecEnv, or SB3 adds a Monitor, which grows without bound in an endless life.
-            env = DummyVecEnv([lambda seat=seat: seat for seat in self._seats])  # type: ignore[misc]
+            env = DummyVecEnv([lambda stand_in=stand_in: stand_in for stand_in in self._stand_ins])  # type: ignore[misc]
             self.model = model = build(env)
             rollout_of(model)  # refuses what cannot be advanced by exact steps
             if model.seed != context.seed:
@@ -64,9 +65,9 @@ class SB3Student:
             )
 
     def learn(self, env: Env, steps: int) -> None:
-        for seat, world in zip(self._seats, getattr(env, "worlds", [env]), strict=True):
-            if seat.env is not world:
-                seat.env = world
+        for stand_in, world in zip(self._stand_ins, getattr(env, "worlds", [env]), strict=True):
+            if stand_in.env is not world:
+                stand_in.env = world
                 self.model._last_obs = None  # makes SB3 reset it
         # Reading the budget marks a continued run as paced by it, so only a schedule reads it.
         budget = self._context.budget if has_schedule(self.model) else None
@@ -88,7 +89,9 @@ class SB3Student:
         return weights | {name: np.array(getattr(*at)) for name, at in self._statistics().items()}
 
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
-        arrays = check_weights(weights, self.weights())
+        own = self.weights()
+        unmarked = {name: np.zeros(1) for name in own if name.endswith(SCALES_PICTURES)}
+        arrays = check_weights({**unmarked, **weights}, own)
         for name, (running, field) in self._statistics().items():
             setattr(running, field, np.array(weights[name], float)[()])
             del arrays[name]

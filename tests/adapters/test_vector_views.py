@@ -171,7 +171,7 @@ def test_an_env_that_raises_or_a_dead_process_is_named(processes):
 
     env = ecorl_ma.vector_env(corridor(make), worlds=3, processes=processes, episodic=True)
     env.reset(seed=0)
-    with pytest.raises(PluginError, match=r"world 2 failed in the env's step\(\): ZeroDivision"):
+    with pytest.raises(PluginError, match=r"world 2 failed in \w+'s step\(\): ZeroDivision"):
         env.step([0, 0, 1])
     if processes:
         with pytest.raises(PluginError, match=r"worlds \[0, 1, 2\] died with exit code 7"):

@@ -204,3 +204,12 @@ def test_hindsight_rewards_are_in_the_students_units_and_survive_a_checkpoint():
 def test_what_does_not_fit_is_refused(student, options, message):
     with pytest.raises(InputError, match=message):
         new_run(student, **options)
+
+
+def test_hindsight_waits_for_the_first_whole_episode():
+    run = new_run(f"sb3-sac:hindsight=true,{OPTIONS}", task_of(Reach), worlds=12)
+    run.train(24)
+    assert run.student.model._n_updates == 0
+    brief = new_run(f"sb3-sac:hindsight=true,{OPTIONS}", task_of(Reach, horizon=3), worlds=12)
+    brief.train()
+    assert brief.student.model._n_updates == 1

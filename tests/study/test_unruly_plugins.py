@@ -60,7 +60,7 @@ def test_a_task_that_exits_is_named(tmp_path):
     def unbuildable():
         sys.exit(0)
 
-    with pytest.raises(ecorl_ma.PluginError, match=r"env's step\(\): SystemExit: 0"):
+    with pytest.raises(ecorl_ma.PluginError, match=r"Leaving's step\(\): SystemExit: 0"):
         run(tmp_path, student="random", task=corridor(Leaving), episodic=True)
     with pytest.raises(ecorl_ma.PluginError, match=r"task unbuildable failed .*SystemExit: 0"):
         run(tmp_path, task=unbuildable)

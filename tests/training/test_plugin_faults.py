@@ -83,21 +83,25 @@ def test_faulty_students(tmp_path):
 
 def test_a_faulty_world_is_blamed_rather_than_its_student_or_teacher(tmp_path):
     class Rotten(Corridor):
+        def reset(self, *, seed=None, options=None):
+            self.rotten = options["length"] == 3
+            return super().reset(seed=seed, options=options)
+
         def step(self, action):
             observation, reward, *rest = super().step(action)
-            return observation, math.nan if observation == 5 else reward, *rest
+            return observation, math.nan if self.rotten else reward, *rest
 
     def lengthens(report):
-        return {"length": 6 if report.step else 1}
+        return {"length": 3 if report.step else 1}
 
     def probes(report):
-        report.probe({"length": 6 if report.step == 40 else 1})
+        report.probe({"length": 3 if report.step == 40 else 1})
         return {}
 
-    # At length 5 a wait would see distance 5 too, so the default is shorter.
+    # The check before training tries only a knob's ends.
     knobs = [ecorl_ma.Knob("length", 1, 6, default=4, integer=True)]
     assert errors(tmp_path, corridor(Rotten, knobs=knobs), [lengthens, probes, "none"], Walker) == [
-        "task Rotten failed at step 21: in the env's step(): its reward is nan",
-        "task Rotten failed at step 40: in the env's step(): its reward is nan",
+        "task Rotten failed at step 21: in Rotten's step(): its reward is nan",
+        "task Rotten failed at step 40: in Rotten's step(): its reward is nan",
         "finished",
     ]

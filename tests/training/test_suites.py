@@ -1,6 +1,7 @@
 """Suites: how they are named, scored and kept from teachers, and what a study reports of them."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,9 @@ import ecorl_ma
 from ecorl_ma import InputError, Level, PluginError, Run, Suite
 from ecorl_ma.report.level_figures import by_total_steps, level_features
 from ecorl_ma.results.summary import read_findings
+from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.seeding import in_32_bits, validation_task_seeds
+from ecorl_ma.training.suites import digest_of
 from ecorl_ma.worlds.maze import Maze
 
 EPISODES = {"episodic": True, "eval_every": 0}
@@ -212,3 +215,44 @@ def test_suites_are_given_by_flags_or_in_a_study_file_beside_their_files(ecorl, 
         assert outcome.code == 0, outcome.err
         assert list(pd.read_csv(tmp_path / names / "suite_summary.csv")["suite"]) == names.split()
         assert "Scores on the suites" in outcome.out
+
+
+@pytest.mark.parametrize("text", ["[" * 5000, f'[{{"length": {"9" * 200}}}]'], ids=["deep", "long"])
+def test_a_json_file_beyond_the_limits_is_refused(tmp_path, text):
+    (tmp_path / "mine.json").write_text(text)
+    with pytest.raises(InputError, match=r"mine\.json .* over"):
+        walking().evaluate(tmp_path / "mine.json")
+
+
+def test_a_suite_or_a_sweep_beyond_the_limits_is_refused():
+    with pytest.raises(InputError, match="levels × repeats are over the limit"):
+        walking().evaluate(Suite(lengths(1, 2), repeats=10**6))
+    with pytest.raises(InputError, match="over 1,000,000 settings"):
+        ecorl_ma.Knob("wide", 0, 10**9, 0, increment=1).settings()
+
+
+def test_a_table_is_a_shaping_if_its_seed_or_layout_is_a_knob():
+    task = corridor(
+        knobs=[ecorl_ma.Knob("seed", 1, 6, 5, integer=True)],
+        apply=lambda env, shaping: {"length": shaping["seed"]},
+        score="return",
+    )
+    run = Run(task, student=Walker, **EPISODES)
+    assert run.evaluate([{"seed": 2}]) == -2
+    assert run.evaluate([{"seed": 2, "shaping": {"seed": 3}}]) == -3
+
+
+def test_line_ends_do_not_tell_two_files_of_mazes_apart():
+    unix, windows, other = (
+        digest_of(InputFile(Path("mine.txt"), data)) for data in (b"S\nG", b"S\r\nG", b"G\nS")
+    )
+    assert unix == windows != other
+
+
+def test_a_maze_without_start_and_goal_is_held_out_wherever_they_are(tmp_path):
+    (held := tmp_path / "held.txt").write_text("..#\n...")
+    (both := tmp_path / "both.txt").write_text("..#\n...\n\nS#G\n...")
+    run = Run(Maze(file=both), student="random", suites=[held], **EPISODES)
+    assert {run.curriculum.probes.draw_level({}).layout for _ in range(30)} == {"S#G\n..."}
+    with pytest.raises(InputError, match="none is left to train on"):
+        Run(Maze(file=held), student="random", suites=[held], **EPISODES)

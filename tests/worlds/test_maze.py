@@ -9,6 +9,7 @@ from scipy.sparse import csgraph
 
 import ecorl_ma
 from ecorl_ma import InputError, Level
+from ecorl_ma.support.files import InputFile
 from ecorl_ma.worlds.maze import Maze
 
 WEST, EAST, NORTH, SOUTH = range(4)
@@ -191,3 +192,14 @@ def test_a_bad_file_is_refused_with_its_line(tmp_path, text, message):
 
 def test_it_keeps_the_contract_of_a_task():
     assert ecorl_ma.check_task("maze") == []
+
+
+def test_a_comment_between_rows_is_inside_a_maze_or_between_two_as_the_marks_show(tmp_path):
+    def read(text):
+        (file := tmp_path / "mine.txt").write_text(text)
+        return [level.layout for level in Maze().read_levels(InputFile.read(file))]
+
+    assert read("S.\n; the lower half\n.G") == ["S.\n.G"]
+    assert read("; one\nSG\n; two\nGS") == ["SG", "GS"]
+    with pytest.raises(InputError, match="line 2: this comment may lie inside one maze or between"):
+        read("..\n; which?\n..")

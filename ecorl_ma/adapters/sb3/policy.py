@@ -34,6 +34,7 @@ class GreedyPolicy:
         self._network, self._normalizer, self._reward_scale = network, normalizer, reward_scale
         self._maskable = "action_masks" in inspect.signature(network.predict).parameters
         self._memory: Any = None
+        self._deterministic = True
 
     def act(self, observations: Any, *, masks: np.ndarray | None, starts: np.ndarray) -> np.ndarray:
         if self._normalizer:
@@ -43,7 +44,7 @@ class GreedyPolicy:
         )
         memory = None if starts.all() else self._memory
         actions, self._memory = self._network.predict(
-            observations, memory, starts, deterministic=True, **masking
+            observations, memory, starts, deterministic=self._deterministic, **masking
         )
         return actions
 
@@ -57,6 +58,16 @@ class GreedyPolicy:
                 _state_values(self._network, seen, starts).cpu().numpy().ravel()
                 / self._reward_scale
             )
+
+
+class ActorPolicy(GreedyPolicy):
+    """That of an actor with discrete actions, whose likeliest action may walk in a circle."""
+
+    def sampling(self, rng: np.random.Generator) -> Policy:
+        """It draws from torch's global generator, which validation and probes seed."""
+        policy = copy.copy(self)
+        policy._deterministic = False
+        return policy
 
 
 def _state_values(network: Any, seen: Any, starts: np.ndarray) -> torch.Tensor:
@@ -113,7 +124,11 @@ class PolicyMaker:
             scale /= float(np.sqrt(normalizer.ret_rms.var + normalizer.epsilon))
         blueprints = self._blueprints()
         frozen = None if blueprints else copy.deepcopy(normalizer)
-        policy: Policy = GreedyPolicy(self._snapshot(), frozen, scale, self._discount)
+        network = self._snapshot()
+        draws = hasattr(network, "action_dist") and not isinstance(network.action_space, spaces.Box)
+        policy: Policy = (ActorPolicy if draws else GreedyPolicy)(
+            network, frozen, scale, self._discount
+        )
         if blueprints:
             policy = WrappedPolicy(policy, blueprints, self._base)
         return FlatPolicy(policy, self._space) if self._flat else policy

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -139,6 +140,12 @@ class WrappedPolicy:
                 copy.deepcopy(take(env.reset() if start else env.step_wait()[0], np.s_[:1]))
             )
         return self._policy.values(concatenate(seen), masks=masks, starts=starts)  # type: ignore[attr-defined]
+
+    @property
+    def sampling(self) -> Callable[[np.random.Generator], Policy]:
+        """An AttributeError if the policy has no `sampling`."""
+        method = self._policy.sampling  # type: ignore[attr-defined]
+        return lambda rng: WrappedPolicy(method(rng), self._blueprints, self._base)
 
     def _chain(self) -> tuple[_Feed, VecEnv]:
         feed = _Feed(*self._base)

@@ -1,13 +1,12 @@
 """Checks for every plug-in: it repeats from a seed, and resumes from a checkpoint."""
 
 import pickle
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import cloudpickle
 
-from ecorl_ma.support.errors import PluginError, describe, raise_if_stopped
+from ecorl_ma.support.errors import PluginError, describe
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
 from ecorl_ma.training.plugins import Plugin
 from ecorl_ma.training.plugins.fingerprint import fingerprint
@@ -46,12 +45,3 @@ def check_replays(plugin: Plugin, new_life: Callable[[], Life], advice: str) -> 
             f"{plugin} differs after a checkpoint: its pickle must hold all of its state"
         )
     return []
-
-
-@contextmanager
-def blaming(plugin: Plugin, where: Callable[[], str]) -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        raise_if_stopped(error)
-        raise PluginError(f"{plugin} failed {where()}: {describe(error)}") from error

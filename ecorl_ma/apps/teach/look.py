@@ -19,7 +19,7 @@ from ecorl_ma.training.run import Run
 from ecorl_ma.worlds.food import drawing as food_drawing
 from ecorl_ma.worlds.food.task import FoodWorld
 from ecorl_ma.worlds.grid.world import GridWorld
-from ecorl_ma.worlds.gym.world import GymWorld
+from ecorl_ma.worlds.gym.world import EnvWorld
 
 CLIP_STEPS = 50
 _MOST_VALIDATION_TASKS = 3
@@ -63,7 +63,15 @@ def look_at(life: TaughtLife, pictures: bool) -> Look:
         # Hide the planner's `plan`, which needs real trials. It cannot use it in training either.
         policy = _ActsOnly(run.student.policy())
         rng = np.random.default_rng([seed, run.step])
-        moves = play(copied, policy, task.action_space, CLIP_STEPS, validation.epsilon, rng)
+        moves = play(
+            copied,
+            policy,
+            task.action_space,
+            CLIP_STEPS,
+            validation.epsilon,
+            rng,
+            validation.sample,
+        )
         return Look(
             step=run.step,
             legend=legend,
@@ -77,7 +85,7 @@ def look_at(life: TaughtLife, pictures: bool) -> Look:
 
 def _picture(trials: Trials, row: int) -> np.ndarray | None:
     world = trials.worlds[row] if isinstance(trials, WorldTrials) else None
-    return world.frame_in_any_mode() if isinstance(world, GymWorld) else trials.frame(row)
+    return world.frame_in_any_mode() if isinstance(world, EnvWorld) else trials.frame(row)
 
 
 def _text(trials: Trials, row: int) -> str | None:

@@ -15,6 +15,7 @@ from typing import Any
 from ecorl_ma.support.errors import InputError, describe, raise_if_stopped, unknown
 from ecorl_ma.support.files import InputFile
 from ecorl_ma.training.plugins.modules import FILE_MODULE_PREFIX, OUR_PACKAGES, siblings
+from ecorl_ma.worlds.env_file import env_task
 
 
 @functools.cache
@@ -85,6 +86,9 @@ def _module_from(file: InputFile) -> ModuleType:
     module.__file__ = path = str(file.path)
     siblings.look_in(file.path.absolute().parent)
     try:
+        if file.path.suffix.lower() == ".toml":
+            vars(module).update(_declared(file))
+            return module
         # So that a traceback shows the source that ran, on a worker that lacks the file too.
         linecache.cache[path] = (len(file.data), None, file.text().splitlines(True), path)
         with chdir("."):  # undo any change of directory that the file makes
@@ -94,3 +98,11 @@ def _module_from(file: InputFile) -> ModuleType:
         raise_if_stopped(error)
         raise InputError(f"cannot load {file}: {describe(error)}") from error
     return module
+
+
+def _declared(file: InputFile) -> dict[str, Any]:
+    """An env's task file loads as a Python file would that imports the env and defines `task`."""
+    document = file.toml()
+    with chdir("."):
+        task = env_task(document)
+    return {"task": task, "env": sys.modules.get(document["env"].rpartition(":")[0])}

@@ -19,6 +19,7 @@ from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.options import check_options, option_parameters, parse_options
 from ecorl_ma.training.plugins.fingerprint import fingerprint
 from ecorl_ma.training.plugins.loading import FileAttribute, load_registered, registered
+from ecorl_ma.worlds.env_file import declares_env
 
 Kind = Literal["task", "teacher", "student"]
 
@@ -175,7 +176,10 @@ def _from_spelling(kind: Kind, text: str) -> Plugin:
     name, _, rest = (part.strip() for part in text.partition(":"))
     file = None if name in registered(kind) else _FILE.fullmatch(text)
     suffix = file["suffix"].lower() if file else None
-    if file and suffix == ".py":
+    is_toml = file and (kind, suffix) == ("task", ".toml")
+    if file and (
+        suffix == ".py" or (is_toml and declares_env(InputFile.read(file["path"]).toml()))
+    ):
         source = InputFile.read(file["path"])
         attribute, _, rest = (file["rest"] or "").partition(":")
         if not attribute.isidentifier():

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.files import InputFile
@@ -17,11 +18,26 @@ Line = tuple[int, str]
 def read_plans(file: InputFile) -> list[str]:
     """The file's mazes. Blank lines part them, and a line that begins with ; is a comment."""
     lines = enumerate((line.strip() for line in file.text().splitlines()), start=1)
-    blocks = itertools.groupby(lines, key=lambda line: line[1][:1] not in ("", ";"))
-    plans = [_plan(file, list(block)) for is_maze, block in blocks if is_maze]
+    blocks = (block for filled, block in itertools.groupby(lines, lambda x: x[1] != "") if filled)
+    plans = [_plan(file, maze) for block in blocks for maze in _mazes(file, block)]
     if not plans:
         raise InputError(f"{file} holds no maze: {_LEGEND}")
     return plans
+
+
+def _mazes(file: InputFile, block: Iterable[Line]) -> list[list[Line]]:
+    """A comment between two rows parts two mazes or lies inside one: their S and G tell which."""
+    runs = itertools.groupby(block, lambda line: line[1].startswith(";"))
+    pieces = [list(rows) for is_comment, rows in runs if not is_comment]
+    marks = [sorted(re.findall("[SG]", "".join(row for _, row in p).upper())) for p in pieces]
+    if len(pieces) < 2 or all(each == ["G", "S"] for each in marks):
+        return pieces
+    if sorted(itertools.chain(*marks)) == ["G", "S"] and ["G", "S"] not in marks:
+        return [list(itertools.chain(*pieces))]
+    raise InputError(
+        f"{file}, line {pieces[1][0][0] - 1}: this comment may lie inside one maze or between two: "
+        "move it above the maze, or add a blank line"
+    )
 
 
 def _plan(file: InputFile, lines: list[Line]) -> str:

@@ -98,6 +98,12 @@ class Maze(Task):
     def check_layout(self, layout: Any) -> None:
         layout_shape(layout)
 
+    def forms_of(self, layout: Any) -> list[str]:
+        if isinstance(layout, _Placed):
+            return [layout.plan]
+        no_start = layout.replace("S", ".")
+        return [layout, no_start, layout.replace("G", "."), no_start.replace("G", ".")]
+
     def edit(self, level: Level, rng: np.random.Generator) -> Level:
         return replace(level, layout=layouts.edited(self.layout_of(level), rng))
 
@@ -123,9 +129,20 @@ def _solvable(seed: int, walls: float | None = None) -> str:
     return layouts.solvable(layouts.EMPTY_ROOM, layouts.new_stream(seed), most, least)
 
 
+class _Placed(str):
+    """A file's maze with a start and a goal. One that the file leaves out may be anywhere."""
+
+    plan: str
+
+
 def _levels_in(file: InputFile) -> list[Level]:
     stream = layouts.new_stream(_FIRST_SUITE_SEED)
-    return [Level(0, layout=layouts.solvable(plan, stream, 0)) for plan in read_plans(file)]
+    levels = []
+    for plan in read_plans(file):
+        layout = _Placed(layouts.solvable(plan, stream, 0))
+        layout.plan = plan
+        levels.append(Level(0, layout=layout))
+    return levels
 
 
 @cache

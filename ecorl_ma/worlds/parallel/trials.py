@@ -1,10 +1,14 @@
 """Validation and probe levels of an env with several agents."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ecorl_ma.core.acting import Move
+from ecorl_ma.core.student import Policy
 from ecorl_ma.core.world import WorldTrials
+from ecorl_ma.worlds.parallel.players import TeamPlayers
 from ecorl_ma.worlds.parallel.world import TeamWorld
 
 
@@ -16,6 +20,26 @@ class TeamTrials(WorldTrials):
     """
 
     worlds: list[TeamWorld]  # type: ignore[assignment]
+
+    def play(
+        self,
+        policy: Policy,
+        steps: int,
+        epsilon: float | np.ndarray,
+        rng: np.random.Generator,
+        sample: bool,
+    ) -> Iterator[Move]:
+        """`policy` plays every agent. Each move is that of the agent in the seat."""
+        worlds = self.worlds
+        players = TeamPlayers(policy, worlds, list(worlds[0].spaces), steps, epsilon, rng, sample)
+        for _ in range(steps):
+            if self.done.all():
+                return
+            seen = self.seated(), self.observations(), self.masks()
+            actions = players(worlds)
+            self.step(actions)
+            seated = [each[world.seat] for each, world in zip(actions, worlds, strict=True)]
+            yield Move(*seen, np.array(seated))
 
     def seated(self) -> np.ndarray:
         """For each row, whether the agent in the seat is still playing."""

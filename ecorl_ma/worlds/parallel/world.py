@@ -3,7 +3,6 @@
 import copy
 import enum
 import math
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,10 +10,13 @@ import numpy as np
 from gymnasium import Space, spaces
 from gymnasium.utils.env_checker import data_equivalence
 
+from ecorl_ma.core.masks import mask_size, sample_allowed
 from ecorl_ma.core.world import Transition
 from ecorl_ma.support.batches import copied
 from ecorl_ma.support.errors import EcorlError, InputError, TaskError
-from ecorl_ma.worlds.gym.world import GymWorld, Rules, call, fresh
+from ecorl_ma.worlds.gym.observations import Observations, read_mask
+from ecorl_ma.worlds.gym.rules import Rules
+from ecorl_ma.worlds.gym.world import EnvWorld, mask_among
 
 Actions = dict[Any, Any]
 """An action for each of some agents."""
@@ -30,7 +32,7 @@ class Seat(enum.Enum):
     ALL = "all the agents, with dicts of observations and actions"
 
 
-class TeamWorld(GymWorld):
+class TeamWorld(EnvWorld):
     """Its task reward is the mean of the rewards over all possible agents.
 
     Attributes:
@@ -41,7 +43,6 @@ class TeamWorld(GymWorld):
         result: The five dicts of the last step; after a reset, only the first and last are filled.
     """
 
-    _env: Any
     _teammates: Teammates | None
 
     def __init__(
@@ -50,14 +51,14 @@ class TeamWorld(GymWorld):
         seed: int,
         horizon: int,
         agents: Mapping[Any, tuple[Space, Space]],
+        readers: Mapping[Any, Observations],
         seat: Any,
         make_teammates: MakeTeammates | None,
     ) -> None:
-        super().__init__(rules, seed, horizon)
-        self.spaces, self.horizon = agents, horizon
+        super().__init__(rules, seed)
+        self.spaces, self._readers, self.horizon = agents, readers, horizon
         self._wanted_seat, self._make_teammates = seat, make_teammates
         self._actions: list[Actions] | None = None
-        self._adopt(self._env)
 
     def reset(self) -> Any:
         if self._seed is not None:
@@ -101,9 +102,10 @@ class TeamWorld(GymWorld):
         for agent, action in actions.items():
             if isinstance(self.spaces[agent][1], spaces.Box) and not np.isfinite(action).all():
                 raise InputError(f"the action {action} of {agent} is not finite")
-        call("the env's step()", self._step_agents, actions)
-        solved = call("success()", lambda: bool(self._rules.success(*self.result)))
-        return sum(self.result[1].values()) / len(self.spaces), solved
+        self._rules.call("step()", self._step_agents, actions)
+        result, last = self.result, not self.agents
+        reward = sum(result[1].values()) / len(self.spaces)
+        return reward, self._rules.call("success()", self._judge, result, result[4], reward, last)
 
     def seen(self) -> Any:
         """The latest observation from the seat."""
@@ -111,7 +113,7 @@ class TeamWorld(GymWorld):
 
     def state(self) -> np.ndarray:
         if getattr(self._env, "state_space", None) is not None:
-            return call("the env's state()", self._env.state)
+            return self._rules.call("state()", self._env.state)
         seen = [(space, self.observation_of(agent)) for agent, (space, _) in self.spaces.items()]
         return np.concatenate([spaces.flatten(*pair) for pair in seen])
 
@@ -126,19 +128,22 @@ class TeamWorld(GymWorld):
     def action_mask(self) -> np.ndarray | None:
         return copied(self.masks.get(self.seat))
 
+    def own_info(self) -> Mapping[str, Any]:
+        """The latest info of the agent in the seat."""
+        return copied(self._infos.get(self.seat, {}))
+
     def __getstate__(self) -> dict[str, Any]:
         """Most multi-agent envs cannot be pickled whole. Those replay their episode when loaded."""
         try:
             return super().__getstate__()
         except Exception:
-            return vars(self) | {"_env": None}
+            return vars(self) | {"_env": None, "_close": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if self._env is not None:
             return
-        self._adopt(env := call("making the env", self._rules.make))
-        weakref.finalize(self, env.close)
+        self._make_env(self._arguments)
         if (taken := self._actions) is not None:
             expected, asked, self._shaping = self.result[:4], self._shaping, self._applied
             self._start(self._episode_seed)
@@ -157,10 +162,10 @@ class TeamWorld(GymWorld):
         self._episode_seed, self._actions = seed, []
         self.observations: dict[Any, Any] = {}
         self.masks: dict[Any, np.ndarray] = {}
-        call("the env's reset()", self._reset_agents, seed, self._apply())
+        self._infos: dict[Any, dict] = {}
+        self._rules.call("reset()", self._begin, *self._reset_env(seed))
 
-    def _reset_agents(self, seed: int, options: dict[str, Any] | None) -> None:
-        observations, infos = self._env.reset(seed=seed, options=options)
+    def _begin(self, observations: Mapping, infos: Mapping) -> None:
         self.agents = list(self._env.agents)
         if not self.agents:
             raise TaskError("it has no agents")
@@ -192,15 +197,16 @@ class TeamWorld(GymWorld):
         for agent in agents:
             if agent not in observations:
                 raise TaskError(f"it gave {agent} no observation")
-            self.observations[agent] = seen = fresh(observations[agent])
+            self.observations[agent] = seen = self._readers[agent].read(observations[agent])
+            self._infos[agent] = info = copied(dict(infos.get(agent, {})))
             actions = self.spaces[agent][1]
-            if isinstance(actions, spaces.Discrete) and actions.start == 0:
-                for source in (infos.get(agent), seen):
-                    if isinstance(source, Mapping) and "action_mask" in source:
-                        self.masks[agent] = np.array(source["action_mask"], np.int8)
+            if (given := mask_among(info, seen)) is not None and mask_size(actions):
+                mask = read_mask(given, actions)
+                # In a game of turns, an agent that waits is allowed nothing, and is ignored.
+                self.masks[agent] = mask if mask.any() else np.ones_like(mask)
         return (
             {agent: self.observations[agent] for agent in agents},
-            {agent: dict(infos.get(agent, {})) for agent in agents},
+            {agent: self._infos[agent] for agent in agents},
         )
 
     def _teammates_actions(self) -> Actions:
@@ -219,4 +225,6 @@ class _RandomTeammates:
             space.seed(int(rng.integers(2**32)))
 
     def __call__(self, worlds: Sequence[TeamWorld]) -> list[Actions]:
-        return [{a: self._spaces[a].sample(w.masks.get(a)) for a in w.agents} for w in worlds]
+        return [
+            {a: sample_allowed(self._spaces[a], w.masks.get(a)) for a in w.agents} for w in worlds
+        ]

@@ -44,7 +44,7 @@ OWN = {
     "student": "random",
     "episodic": True,
     "reward": "sparse",
-    "validation": "tasks=2",
+    "validation": "tasks=2,epsilon=0.1",
 }
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium import Env, spaces
 
 from ecorl_ma import Context, InputError, PluginError
+from ecorl_ma.plugins import mask_size
 
 
-class Seat(Env):
+class StandIn(Env):
     """Scales the rewards, flattens the observations if asked, and stops at a non-finite one."""
 
     env: Env | None = None
@@ -49,7 +50,7 @@ class Seat(Env):
 
     def action_masks(self) -> np.ndarray:
         if self._mask is None:
-            return np.ones(spaces.flatdim(self.action_space), bool)
+            return np.ones(mask_size(self.action_space), bool)
         return self._mask.astype(bool)
 
     def _observe(self, observation: Any, info: dict[str, Any]) -> Any:

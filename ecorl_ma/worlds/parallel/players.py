@@ -1,65 +1,16 @@
-"""Asking a policy for actions outside its own training: checked, and with some made random."""
+"""A policy that plays several agents of an env."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import Space
 
+from ecorl_ma.core.acting import Exploration, checked_actions, sampled
+from ecorl_ma.core.masks import mask_size
 from ecorl_ma.core.student import Policy
 from ecorl_ma.support.batches import stack
-from ecorl_ma.support.errors import PluginError
 from ecorl_ma.worlds.parallel.world import Actions, TeamWorld
-
-
-def checked_actions(chosen: Any, space: Space, rows: int) -> np.ndarray:
-    """Compiled worlds do not check bounds, so a policy's actions are checked here."""
-    actions = np.asarray(chosen)
-    if actions.shape != (rows, *(space.shape or ())):
-        raise PluginError(f"act() returned shape {actions.shape} for {rows} observations")
-    if not isinstance(space, spaces.Discrete):
-        if actions.dtype.kind not in "iubf" or not np.isfinite(actions).all():
-            raise PluginError("act() returned actions that are not finite numbers")
-        return actions
-    whole = actions.dtype.kind in "iub"
-    # As unsigned numbers the negative ones are huge, so one maximum checks both ends.
-    if not whole or (actions.astype(np.int64) - space.start).view(np.uint64).max() >= space.n:
-        raise PluginError(f"act() returned {np.unique(actions)}, not all actions in {space}")
-    return actions.astype(np.int64, copy=False)
-
-
-class Exploration:
-    """Replaces actions by random allowed ones, with the draws made up front for speed."""
-
-    def __init__(
-        self,
-        space: Space,
-        shape: tuple[int, int],
-        epsilon: float | np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        self._explores = rng.random(shape) < epsilon
-        self._sampler = None
-        if isinstance(space, spaces.Discrete):
-            self._start = space.start
-            self._draws = rng.random(shape)
-            self._unmasked = space.start + (self._draws * space.n).astype(np.int64)
-        else:
-            self._sampler = copy.deepcopy(space)
-            self._sampler.seed(int(rng.integers(2**32)))
-
-    def __call__(self, step: int, actions: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
-        explores = self._explores[step]
-        if self._sampler is not None:
-            pairs = zip(explores, actions, strict=True)
-            return np.array([self._sampler.sample() if random else own for random, own in pairs])
-        if masks is None:
-            return np.where(explores, self._unmasked[step], actions)
-        allowed_so_far = masks.cumsum(axis=1)
-        rank = self._draws[step] * allowed_so_far[:, -1]
-        random_actions = self._start + (allowed_so_far > rank[:, None]).argmax(axis=1)
-        return np.where(explores, random_actions, actions)
 
 
 class TeamPlayers:
@@ -77,6 +28,7 @@ class TeamPlayers:
         steps: int,
         epsilon: float | np.ndarray,
         rng: np.random.Generator,
+        sample: bool = False,
     ) -> None:
         members = getattr(policy, "members", None)
         groups = [(members[a], [a]) for a in agents] if members else [(policy, list(agents))]
@@ -86,7 +38,7 @@ class TeamPlayers:
             chances = np.repeat(np.broadcast_to(epsilon, len(worlds)), len(names))
             space = worlds[0].spaces[names[0]][1]
             explore = Exploration(space, (steps, len(rows)), chances, rng)
-            self._groups.append((player, rows, space, explore))
+            self._groups.append((sampled(player, rng) if sample else player, rows, space, explore))
         self._step = 0
         self._joined: set[tuple[int, Any]] = set()
 
@@ -111,5 +63,5 @@ def _filled(masks: Sequence[np.ndarray | None], space: Space) -> np.ndarray | No
     """As one array, in which a row without a mask allows everything; None if no row has one."""
     if all(mask is None for mask in masks):
         return None
-    everything = np.ones(spaces.flatdim(space), np.int8)
+    everything = np.ones(mask_size(space), np.int8)
     return np.array([everything if mask is None else mask for mask in masks])
