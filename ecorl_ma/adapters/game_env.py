@@ -165,23 +165,22 @@ class ShapingEnv(ParallelEnv):
         )
 
     def step(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
-        if not (self.agents and (classroom := self._classroom)):
+        if (classroom := self._classroom) is None or not self.agents:
             raise EcorlError(NO_EPISODE)
         if not classroom.in_lesson:
             self.game.checked_action(actions[STUDENT])  # or a bad one would use up the teacher's
             classroom.begin_lesson(self._shaping_from(actions.get(TEACHER)))
-        step, task_reward = classroom.step(0, actions[STUDENT])
-        observation, reward, terminated, truncated, info = step
-        if terminated or truncated:
+        seen, reward, terminated, truncated, info, task_reward = classroom.step(0, actions[STUDENT])
+        if ended := terminated or truncated:
             self.agents = []
         if decides_next := not classroom.in_lesson:
             self._show_last_lesson(classroom.ledger)
         # The teacher outlives the student's episodes, so for it an end is only ever a truncation.
         return (
-            {TEACHER: self._teacher_observation, STUDENT: observation},
+            {TEACHER: self._teacher_observation, STUDENT: seen},
             {TEACHER: task_reward, STUDENT: reward},
             {TEACHER: False, STUDENT: terminated},
-            {TEACHER: terminated or truncated, STUDENT: truncated},
+            {TEACHER: ended, STUDENT: truncated},
             {TEACHER: {"decides_next": decides_next}, STUDENT: info},
         )
 

@@ -8,11 +8,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ecorl_ma.adapters.flat import flatten_batch
-from ecorl_ma.core.knobs import Shaping
 from ecorl_ma.support.batches import copied
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.training.budget import Budget
+from ecorl_ma.training.classroom import flags
 from ecorl_ma.training.curriculum import Curriculum
 from ecorl_ma.training.game import METADATA, make_game
 from ecorl_ma.training.plugins import resolve
@@ -92,25 +92,21 @@ class VectorView(VectorEnv):
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         """Start an episode in every world; with a `seed`, start again with a new teacher."""
         self.restart(seed, options)
-        shapings = self.curriculum.classroom.ledger.shapings
-        return self.observations(), self._infos(shapings, ~self._everyone)
+        return self.observations(), self._infos(~self._everyone)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict]:
         classroom = self.curriculum.classroom
-        played = self.curriculum.step_all(actions, resting=self._reset_ended())
-        solved, terminated, truncated = played.flags()
-        rewards, shapings = classroom.pool.rewards.copy(), played.shapings
-        finals: dict[str, Any] = {}
-        if self._same_step:
+        events = self.curriculum.step_all(actions, resting=self._reset_ended())
+        solved, terminated, truncated = flags(events, self.num_envs)
+        rewards, finals = classroom.pool.rewards.copy(), dict[str, Any]()
+        if self._same_step and events:
             for row in sorted(classroom.ledger.ended):
-                info = classroom.info(row, shapings[row], bool(solved[row]))
+                info, solved[row] = classroom.info(row, bool(solved[row])), False
                 self._add_info(
                     finals, {"final_obs": self.observation(row), "final_info": info}, row
                 )
-            for row in self._reset_ended():
-                shapings[row], solved[row] = classroom.ledger.shapings[row], False
-        infos = self._infos(shapings, solved) | finals
-        return self.observations(), rewards, terminated, truncated, infos
+            self._reset_ended()
+        return self.observations(), rewards, terminated, truncated, self._infos(solved) | finals
 
     def restart(self, seed: int | None, options: dict | None) -> None:
         """As `reset`, without its results."""
@@ -149,9 +145,12 @@ class VectorView(VectorEnv):
             self.curriculum.reset(ended)
         return ended
 
-    def _infos(self, shapings: list[Shaping], solved: np.ndarray) -> dict[str, Any]:
+    def _infos(self, solved: np.ndarray) -> dict[str, Any]:
         """`Classroom.info` of every world, in Gymnasium's form: a column for each key."""
-        pool = self.curriculum.classroom.pool
+        classroom = self.curriculum.classroom
+        pool, shapings = classroom.pool, classroom.ledger.shapings.copy()
+        for row in solved.nonzero()[0].tolist():
+            shapings[row] = classroom.solved_under[row]
         infos: dict[str, Any] = {}
         if any(pool.infos):
             for row, own in enumerate(pool.infos):

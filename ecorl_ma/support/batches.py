@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import Space, spaces
 
 
 def stack(observations: Sequence[Any], join: Callable[[Any], np.ndarray] = np.array) -> Any:
@@ -15,15 +14,6 @@ def stack(observations: Sequence[Any], join: Callable[[Any], np.ndarray] = np.ar
     if isinstance(first, tuple):
         return tuple(stack(parts, join) for parts in zip(*observations, strict=True))
     return join(observations)
-
-
-def stack_in(space: Space, observations: Sequence[Any]) -> Any:
-    """As `stack`, with the dtypes of `space`."""
-    if isinstance(space, spaces.Dict):
-        return {key: stack_in(space[key], [each[key] for each in observations]) for key in space}
-    if isinstance(space, spaces.Tuple):
-        return tuple(map(stack_in, space, zip(*observations, strict=True)))
-    return np.array(observations, space.dtype)
 
 
 def concatenate(batches: Sequence[Any]) -> Any:

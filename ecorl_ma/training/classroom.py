@@ -1,14 +1,14 @@
 """`Classroom`: a pool of worlds and its ledger, kept in step. All training passes through it."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ecorl_ma.core.knobs import Shaping
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.world import Event
-from ecorl_ma.support.errors import EcorlError, InputError
+from ecorl_ma.support.errors import EcorlError
 from ecorl_ma.training.episodes import Recorder
 from ecorl_ma.training.ledger import Ledger
 from ecorl_ma.training.pool import Pool
@@ -17,25 +17,6 @@ NO_EPISODE = "no episode is under way: call reset() first"
 
 Step = tuple[Any, float, bool, bool, dict[str, Any]]
 """What Gymnasium's `step` returns."""
-
-
-class Round(NamedTuple):
-    """What happened in a step of all the worlds. The pool has the observations and rewards.
-
-    Attributes:
-        events: By row, for the worlds in which something happened.
-        shapings: The knob values that each world played the step under.
-    """
-
-    events: dict[int, Event]
-    shapings: list[Shaping]
-
-    def flags(self) -> np.ndarray:
-        """Three rows with a bool for each world: solved, terminated and truncated."""
-        flags = np.zeros((3, len(self.shapings)), bool)
-        for row, event in self.events.items():
-            flags[:, row] = event[1:]
-        return flags
 
 
 class Classroom:
@@ -52,6 +33,7 @@ class Classroom:
 
     Attributes:
         in_lesson: False from the end of one lesson to the beginning of the next.
+        solved_under: The knob values of each world's last solve. Some change at a solve.
     """
 
     def __init__(
@@ -59,6 +41,7 @@ class Classroom:
     ) -> None:
         self.pool, self.ledger, self.asked, self._recorder = pool, ledger, asked, recorder
         self.in_lesson = False
+        self.solved_under: dict[int, Shaping] = {}
         self._unshaped: set[int] = set()
 
     def begin_lesson(self, asked: Shaping) -> None:
@@ -86,74 +69,75 @@ class Classroom:
             if self._recorder:
                 self._recorder.begin(row, levels[row], start)
 
-    def step(self, row: int, action: Any) -> tuple[Step, float]:
-        """Step one world. Returns the student's part of the step, and the task's reward."""
+    def step(self, row: int, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any], float]:
+        """Step one world. Returns the student's `Step`, followed by the task's reward."""
         pool, ledger = self.pool, self.ledger
         if row in ledger.ended:
             raise EcorlError(NO_EPISODE)
-        action = pool.games[row].checked_action(action)
         if row in self._unshaped:
             self._unshaped.remove(row)
             self._shape([row])
         observation, reward, task_reward, solved, terminated, truncated = pool.step(row, action)
-        info = self.info(row, ledger.shapings[row], solved)
-        if self._recorder:
+        info = {"solved": solved, "shaping": ledger.shapings[row].copy()}
+        if pool.infos[row] or pool.masks[row] is not None:  # spares built-in worlds a call
+            info = self._with_worlds_own(row, info)
+        if self._recorder is not None:
             self._recorder.add_step(row, action, observation, reward, pool.masks[row])
-        if event := ledger.count_step(row, (task_reward, solved, terminated, truncated)):
-            self._follow_up({row: event})
+        if event := ledger.count_step(row, task_reward, solved, terminated, truncated):
+            self._follow_up(row, event)
             truncated = event[3]
         if ledger.clock >= ledger.lesson_end:
             self.end_lesson()
-        return (observation, reward, terminated, truncated, info), task_reward
+        return observation, reward, terminated, truncated, info, task_reward
 
-    def step_all(self, actions: Any, resting: Collection[int] = ()) -> Round:
-        """Step every world but the `resting`, which have just been reset."""
+    def step_all(self, actions: Any, resting: Collection[int] = ()) -> dict[int, Event]:
+        """Step every world but the `resting`, which have just been reset.
+
+        Returns the events by row. The pool has the observations and rewards.
+        """
         pool, ledger = self.pool, self.ledger
-        check_one_each(actions, pool.count)
         if ledger.ended:
             raise EcorlError(NO_EPISODE)
         if self._unshaped:
             self._shape(sorted(self._unshaped.difference(resting)))
             self._unshaped.intersection_update(resting)
-        played = Round(
-            ledger.count_round(pool.step_all(actions, resting), resting), ledger.shapings.copy()
-        )
+        events = ledger.count_round(pool.step_all(actions, resting), resting)
         if self._recorder:
             self._recorder.add_round(actions, pool, resting)
-        if played.events:
-            self._follow_up(played.events)
+        for row in events:
+            self._follow_up(row, events[row])
         if ledger.clock >= ledger.lesson_end:
             self.end_lesson()
-        return played
+        return events
 
-    def info(
-        self, row: int, shaping: Shaping | None = None, solved: bool = False
-    ) -> dict[str, Any]:
-        """The student's `info`: the env's own, and over it the platform's keys.
+    def info(self, row: int, solved: bool = False) -> dict[str, Any]:
+        """The student's `info` of a world's last reset or step: the env's own, and our keys."""
+        shapings = self.solved_under if solved else self.ledger.shapings
+        return self._with_worlds_own(row, {"solved": solved, "shaping": shapings[row].copy()})
 
-        After a step, give the `shaping` that it was played under, and whether it `solved` the task.
-        """
-        pool, shaping = self.pool, shaping or self.ledger.shapings[row]
-        info = {**pool.infos[row], "solved": solved, "shaping": shaping.copy()}
-        if (mask := pool.masks[row]) is not None:
-            info |= {"masked_action": pool.masked[row], "action_mask": mask.copy()}
-        return info
+    def _with_worlds_own(self, row: int, info: dict[str, Any]) -> dict[str, Any]:
+        if (mask := self.pool.masks[row]) is not None:
+            info |= {"masked_action": self.pool.masked[row], "action_mask": mask.copy()}
+        return {**self.pool.infos[row], **info}
+
+    def _follow_up(self, row: int, event: Event) -> None:
+        _, solved, terminated, truncated = event
+        if solved:
+            self.solved_under[row] = self.ledger.shapings[row]
+            if not (terminated or truncated):
+                self.ledger.note_shaping(row, *self.pool.call("shaping", rows=[row]))
+        if self._recorder:
+            self._recorder.note_event(row, event, self.pool.infos[row])
 
     def _shape(self, rows: Iterable[int]) -> None:
         for row, shaping in self.pool.shape(rows, self.asked).items():
             self.ledger.note_shaping(row, shaping)
 
-    def _follow_up(self, events: dict[int, Event]) -> None:
-        if solvers := [row for row, event in events.items() if event[1]]:
-            # Some knobs take effect at a solve.
-            for row, shaping in zip(solvers, self.pool.call("shaping", rows=solvers), strict=True):
-                self.ledger.note_shaping(row, shaping)
-        if self._recorder:
-            for row, event in events.items():
-                self._recorder.note_event(row, event, self.pool.infos[row])
 
-
-def check_one_each(actions: Any, worlds: int) -> None:
-    shape = actions.shape if hasattr(actions, "shape") else np.shape(actions)
-    if shape[:1] != (worlds,):
-        raise InputError(f"{worlds} worlds need an action each, not {actions!r}")
+def flags(events: Mapping[int, Event], worlds: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each world, whether a round's events say solved, terminated and truncated."""
+    solved = np.zeros(worlds, bool)
+    terminated, truncated = solved.copy(), solved.copy()
+    for row, event in events.items():
+        _, solved[row], terminated[row], truncated[row] = event
+    return solved, terminated, truncated

@@ -13,12 +13,13 @@ from ecorl_ma.core.student import Policy
 from ecorl_ma.core.suites import Suite
 from ecorl_ma.core.task import Validation
 from ecorl_ma.core.teacher import LessonReport, LessonStats
+from ecorl_ma.core.world import Event
 from ecorl_ma.support.errors import EcorlError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.seeding import split_seed, world_seed
 from ecorl_ma.training import snapshots
 from ecorl_ma.training.budget import Budget
-from ecorl_ma.training.classroom import NO_EPISODE, Classroom, Round, Step
+from ecorl_ma.training.classroom import NO_EPISODE, Classroom, Step
 from ecorl_ma.training.episodes import Recorder
 from ecorl_ma.training.game import Game
 from ecorl_ma.training.ledger import Ledger
@@ -156,22 +157,32 @@ class Curriculum:
     def reset(self, worlds: Collection[int]) -> None:
         """Start an episode in each of `worlds`, on the teacher's level if it chooses them."""
         teaching, classroom = self._life or _no_life()
-        levels: Sequence[Level | None] = [None] * len(worlds)
-        if teaching.chooses_levels:
-            levels = teaching.next_levels(len(worlds), self.shaping)
-        elif self._draw_level:
-            levels = [self._draw_level(classroom.asked.copy()) for _ in worlds]
-        self.levels.note(classroom.ledger.clock, levels[0])
-        self._resetting.call(classroom.reset, dict(zip(worlds, levels, strict=True)))
+        levels: dict[int, Level | None] = dict.fromkeys(worlds)
+        if teaching.chooses_levels or self._draw_level:
+            levels = dict(zip(worlds, self._next_levels(len(worlds)), strict=True))
+        if self._resetting.skips():
+            classroom.reset(levels)
+        else:
+            self._resetting.time(classroom.reset, levels)
         self._episodes_are_seeded = False
 
     def step(self, world: int, action: Any) -> Step:
         """Take the student's `action` in one world, which is in this process."""
-        return self._stepping.call(self._in_lesson().step, world, action)[0]
+        teaching, classroom = self._life or _no_life()
+        if not classroom.in_lesson:
+            classroom.begin_lesson(self._decide(teaching))
+        if self._stepping.skips():
+            return classroom.step(world, action)[:5]
+        return self._stepping.time(classroom.step, world, action)[:5]
 
-    def step_all(self, actions: Any, resting: Collection[int] = ()) -> Round:
+    def step_all(self, actions: Any, resting: Collection[int] = ()) -> dict[int, Event]:
         """Take one of `actions` in every world but the `resting`, which have just been reset."""
-        return self._stepping.call(self._in_lesson().step_all, actions, resting)
+        teaching, classroom = self._life or _no_life()
+        if not classroom.in_lesson:
+            classroom.begin_lesson(self._decide(teaching))
+        if self._stepping.skips():
+            return classroom.step_all(actions, resting)
+        return self._stepping.time(classroom.step_all, actions, resting)
 
     def report(self) -> LessonReport:
         """What the teacher would be told now, without the episodes."""
@@ -237,7 +248,7 @@ class Curriculum:
         classroom.begin_lesson(classroom.asked)
         self._life, self._saved = (teaching, classroom), None
         self.levels = LevelLog(self.budget.steps)
-        if game.episodic and self.task.has_layouts:
+        if game.episodic and self.task.has_layouts and not teaching.chooses_levels:
             self._draw_level = teaching.probes.level_under
 
     def _seeded_episodes_have_ended(self) -> bool:
@@ -260,17 +271,18 @@ class Curriculum:
         own_seed, reward = split_seed(seed).probes, self.game.reward
         return Probes(task, validation, own_seed, self._policy, reward, with_values, held_out)
 
-    def _in_lesson(self) -> Classroom:
-        """The classroom, after the teacher's decision if the next step begins a lesson."""
-        teaching, classroom = self._life or _no_life()
-        if not classroom.in_lesson:
-            self._decide(teaching)
-            classroom.begin_lesson(self._asked())
-        return classroom
+    def _next_levels(self, count: int) -> list[Level]:
+        if self._draw_level:
+            levels = [self._draw_level(self.classroom.asked.copy()) for _ in range(count)]
+        else:
+            levels = self._teaching.next_levels(count, self.shaping)
+        self.levels.note(self.clock, levels[0])
+        return levels
 
-    def _decide(self, teaching: Teaching) -> None:
+    def _decide(self, teaching: Teaching) -> Shaping:
         if teaching.decides:
             self._decided = teaching.decide(self.shaping)
+        return self._asked()
 
     def _asked(self) -> Shaping:
         return with_defaults(self.shaping, self.task.knobs)

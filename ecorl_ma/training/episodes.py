@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import pickle
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -18,8 +19,9 @@ from ecorl_ma.training.slot import Start
 Steps = tuple[Any, np.ndarray | None, np.ndarray]
 """An episode's observations and masks, the final ones included, and its actions."""
 
-_TAPE_ROUNDS = 512
-_TAPE_ROUNDS_WITH_OBSERVATIONS = 32  # the tape is part of every checkpoint
+_TAPE_ROUNDS = 32, 1024
+_TAPE_BYTES = 2**18  # it is part of every checkpoint
+_NO_REWARDS = np.zeros(0)
 
 
 class Values:
@@ -73,7 +75,7 @@ class Recording:
     ) -> None:
         self._level, self._make_policy, self._solved = level, make_policy, False
         self._rewards: list[float] = []
-        self._earlier_rewards: list[np.ndarray] = []
+        self._earlier_rewards = _NO_REWARDS
         self._actions: list[Any] = []
         self._stretches: list[Any] = []  # batches of the observations before those in `_seen`
         self._seen = [copied(start.observation)] if make_policy else []
@@ -92,10 +94,8 @@ class Recording:
 
     def add_stretch(self, rewards: np.ndarray, seen: tuple[np.ndarray, Any] | None) -> None:
         """Add several steps, but for their masks. `seen` has their actions and observations."""
-        if self._rewards:
-            self._earlier_rewards.append(np.array(self._rewards, float))
-            self._rewards = []
-        self._earlier_rewards.append(rewards)
+        before, self._rewards = self._all_rewards(), []
+        self._earlier_rewards = np.concatenate((before, rewards)) if len(before) else rewards
         if seen:
             self._actions.extend(seen[0])
             self._stretches, self._seen = [*self._observations(), seen[1]], []
@@ -106,12 +106,17 @@ class Recording:
     def episode(self, terminated: bool, info: Mapping[str, Any]) -> Episode:
         return Episode(
             level=self._level,
-            rewards=np.concatenate([*self._earlier_rewards, self._rewards], dtype=float),
+            rewards=self._all_rewards(),
             solved=self._solved,
             terminated=bool(terminated),
             info=dict(info),
             estimate=Values(self._make_policy, self._steps) if self._make_policy else None,
         )
+
+    def _all_rewards(self) -> np.ndarray:
+        if not self._rewards:
+            return self._earlier_rewards
+        return np.concatenate((self._earlier_rewards, np.array(self._rewards, float)))
 
     def _observations(self) -> list[Any]:
         return [*self._stretches, stack(self._seen)] if self._seen else self._stretches
@@ -125,40 +130,45 @@ class Tape:
     """The latest rounds of a pool, as arrays by round and then by world.
 
     Args:
+        recordings: By row, those of the episodes under way.
         rewards: Those of one round.
         seen: Its actions and observations, if they are to be kept.
     """
 
-    def __init__(self, rewards: np.ndarray, seen: tuple[np.ndarray, Any] | None) -> None:
-        self._room = _TAPE_ROUNDS_WITH_OBSERVATIONS if seen else _TAPE_ROUNDS
+    def __init__(
+        self,
+        recordings: dict[int, Recording],
+        rewards: np.ndarray,
+        seen: tuple[np.ndarray, Any] | None,
+    ) -> None:
+        self._recordings = recordings
+        self._room = int(np.clip(_TAPE_BYTES // len(pickle.dumps((rewards, seen))), *_TAPE_ROUNDS))
         self._rewards = self._track([rewards])
-        self._seen = seen and stack([seen], self._track)
+        self._seen: Any = seen and stack([seen], self._track)
         self._length, self._read_to = 0, [0] * len(rewards)
 
-    @property
-    def full(self) -> bool:
-        return self._length == self._room
-
     def add(self, rewards: np.ndarray, seen: tuple[np.ndarray, Any] | None) -> None:
+        if self._length == self._room:
+            for row in self._recordings:
+                self.hand_over(row)
+            self._length, self._read_to = 0, [0] * len(rewards)
         self._rewards[self._length] = rewards
         if seen:
-            put(self._seen, self._length, seen)
+            self._seen[0][self._length] = seen[0]
+            put(self._seen[1], self._length, seen[1])
         self._length += 1
 
     def skip(self, row: int) -> None:
         """Leave out one world's unread steps."""
         self._read_to[row] = self._length
 
-    def read_into(self, recording: Recording, row: int) -> None:
+    def hand_over(self, row: int) -> None:
         """Add one world's unread steps to its recording."""
         if self._read_to[row] < self._length:
             steps = slice(self._read_to[row], self._length), row
-            seen = self._seen and copied(take(self._seen, steps))
-            recording.add_stretch(self._rewards[steps].copy(), seen)
-            self.skip(row)
-
-    def rewind(self) -> None:
-        self._length, self._read_to = 0, [0] * len(self._read_to)
+            seen = self._seen and (self._seen[0][steps].copy(), copied(take(self._seen[1], steps)))
+            self._recordings[row].add_stretch(self._rewards[steps].copy(), seen)
+            self._read_to[row] = self._length
 
     def _track(self, only: list[np.ndarray]) -> np.ndarray:
         return np.zeros((self._room, *only[0].shape), only[0].dtype)
@@ -168,14 +178,14 @@ class Recorder:
     """Records each world's episode. Rounds go to a tape, and reach the recordings in stretches.
 
     Args:
-        hand_over: Is given each finished episode.
+        on_end: Is given each finished episode.
         policy_of: Gives the student's policy in a world; None if no one needs its values.
     """
 
     def __init__(
-        self, hand_over: Callable[[Episode], None], policy_of: Callable[[int], Policy] | None
+        self, on_end: Callable[[Episode], None], policy_of: Callable[[int], Policy] | None
     ) -> None:
-        self._hand_over, self._policy_of = hand_over, policy_of
+        self._on_end, self._policy_of = on_end, policy_of
         self._recordings: dict[int, Recording] = {}
         self._tape: Tape | None = None
         self._unseeded = Level(None)
@@ -192,7 +202,7 @@ class Recorder:
         self, row: int, action: Any, observation: Any, reward: float, mask: np.ndarray | None
     ) -> None:
         if self._tape:
-            self._tape.read_into(self._recordings[row], row)
+            self._tape.hand_over(row)
         self._recordings[row].add(action, observation, reward, mask)
 
     def add_round(self, actions: Any, pool: Pool, resting: Collection[int]) -> None:
@@ -202,11 +212,7 @@ class Recorder:
             if pool.all_masks() is not None:
                 for row in self._recordings.keys() - resting:
                     self._recordings[row].add_mask(pool.masks[row])
-        tape = self._tape = self._tape or Tape(pool.rewards, seen)
-        if tape.full:
-            for row, recording in self._recordings.items():
-                tape.read_into(recording, row)
-            tape.rewind()
+        tape = self._tape = self._tape or Tape(self._recordings, pool.rewards, seen)
         tape.add(pool.rewards, seen)
         for row in resting:
             tape.skip(row)
@@ -218,6 +224,6 @@ class Recorder:
             recording.note_solve()
         if terminated or truncated:
             if self._tape:
-                self._tape.read_into(recording, row)
+                self._tape.hand_over(row)
             del self._recordings[row]
-            self._hand_over(recording.episode(terminated, info))
+            self._on_end(recording.episode(terminated, info))

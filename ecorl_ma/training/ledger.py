@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import groupby
+from operator import itemgetter, sub
 from typing import Any
 
 from ecorl_ma.core.knobs import Shaping
@@ -10,6 +12,7 @@ from ecorl_ma.core.world import Event, Spawns
 
 _Stretch = tuple[Shaping, int]
 """A shaping, and the steps that one world has played under it."""
+_SHAPING, _STEPS = itemgetter(0), itemgetter(1)
 
 
 class Ledger:
@@ -42,13 +45,15 @@ class Ledger:
         first_solve: int | None = None,
     ) -> None:
         self.clock, self.last_lesson, self.first_solve = clock, last_lesson, first_solve
-        self._lesson_steps, self._time_limit = lesson_steps, time_limit
+        self._lesson_steps, self._time_limit = lesson_steps, time_limit or 0
         self.lesson_end = self._next_lesson_end()
         self.shapings: list[Shaping] = [{}] * worlds
         self.ended = set(range(worlds))
         self._rounds = 0
         self._born = [0] * worlds
         self._counted_age = [0] * worlds  # up to which a world's steps are in a stretch or a lesson
+        self._limits: dict[int, list[int]] = defaultdict(list)  # by round, who may run out of time
+        self._unfiled: set[int] = set()  # whose entry there is missing or out of date
 
         self._reward, self._solves, self._episodes = 0.0, 0, 0
         self._stretches: dict[int, list[_Stretch]] = defaultdict(list)
@@ -58,19 +63,21 @@ class Ledger:
         """The world's steps since its last reset."""
         return self._rounds - self._born[world]
 
-    def of_age(self, age: int) -> list[int]:
-        """The worlds that have taken just so many steps since their last reset."""
-        if (born := self._rounds - age) not in self._born:
+    def newborn(self) -> list[int]:
+        """The worlds that have not stepped since their reset."""
+        if not self._unfiled:
             return []
-        return [world for world, each in enumerate(self._born) if each == born]
+        return [world for world in self._unfiled if self._born[world] == self._rounds]
 
     def set_time_limit(self, steps: int | None) -> None:
-        self._time_limit = steps
+        self._time_limit = steps or 0
+        self._unfiled.update(range(len(self._born)))
 
     def begin_episode(self, world: int, shaping: Shaping) -> None:
         self.note_shaping(world, shaping)
         self._counted_age[world] -= self.age(world)
         self._born[world] = self._rounds
+        self._unfiled.add(world)
         self.ended.discard(world)
 
     def note_shaping(self, world: int, shaping: Shaping) -> None:
@@ -84,41 +91,45 @@ class Ledger:
     def note_spawns(self, spawns: Spawns) -> None:
         self._spawns.append(spawns)
 
-    def count_step(self, world: int, event: Event) -> Event | None:
-        """Count a step of one world. Returns its event, with the time limit, if it had any."""
-        self._born[world] -= 1
+    def count_step(
+        self, world: int, reward: float, solved: bool, terminated: bool, truncated: bool
+    ) -> Event | None:
+        """Count a step of one world. Returns its event, with the time limit, if it had one."""
         self.clock += 1
-        if self._rounds - self._born[world] == self._time_limit:
-            event = _at_the_limit(event)
-        elif not any(event):
+        self._born[world] = born = self._born[world] - 1
+        self._unfiled.add(world)
+        if self._rounds - born == self._time_limit:
+            truncated = not terminated
+        elif not (reward or solved or terminated or truncated):
             return None
-        self._count_event(world, event, self.clock)
+        self._count_event(world, event := (reward, solved, terminated, truncated), self.clock)
         return event
 
     def count_round(self, events: dict[int, Event], resting: Collection[int]) -> dict[int, Event]:
         """Count a step of all worlds but the `resting`. Returns the events, with time limits."""
         self._rounds += 1
-        for world in resting:
-            self._born[world] += 1
-        if self._time_limit:
-            for world in self.of_age(self._time_limit):
-                events[world] = _at_the_limit(events.get(world, (0.0, False, False, False)))
-        if events:
+        if self._unfiled:
+            self._file(resting)
+        for world in self._limits.pop(self._rounds, ()):
+            if self.age(world) == self._time_limit:
+                reward, solved, terminated, _ = events.get(world, (0.0, False, False, False))
+                events[world] = reward, solved, terminated, not terminated
+        if len(events) > 1:
             events = dict(sorted(events.items()))
-            for world, event in events.items():
-                self._count_event(world, event, self.clock + world + 1)
+        for world in events:
+            self._count_event(world, events[world], self.clock + world + 1)
         self.clock += len(self._born) - len(resting)
         return events
 
     def end_lesson(self) -> None:
         """Sum up all since the last call as `last_lesson`."""
-        steps: dict[tuple[tuple[str, Any], ...], int] = defaultdict(int)
         ages = [self._rounds - born for born in self._born]
-        for world, shaping in enumerate(self.shapings):
-            for earlier, count in self._stretches.get(world, ()):
-                steps[tuple(earlier.items())] += count
-            if count := ages[world] - self._counted_age[world]:
-                steps[tuple(shaping.items())] += count
+        stretches = list(zip(self.shapings, map(sub, ages, self._counted_age), strict=True))
+        for world in sorted(self._stretches, reverse=True):
+            stretches[world:world] = self._stretches[world]
+        steps: dict[tuple[tuple[str, Any], ...], int] = defaultdict(int)
+        for shaping, alike in groupby(filter(_STEPS, stretches), _SHAPING):
+            steps[tuple(shaping.items())] += sum(map(_STEPS, alike))
         longest = max(reversed(steps), key=steps.__getitem__)  # a tie goes to the later
         self.last_lesson = LessonStats(
             shaping=dict(longest),
@@ -134,6 +145,14 @@ class Ledger:
         self._stretches.clear()
         self._spawns.clear()
 
+    def _file(self, resting: Collection[int]) -> None:
+        for world in resting:
+            self._born[world] += 1
+        if self._time_limit:
+            for world in self._unfiled:
+                self._limits[self._born[world] + self._time_limit].append(world)
+        self._unfiled = set(resting)
+
     def _count_event(self, world: int, event: Event, step: int) -> None:
         reward, solved, terminated, truncated = event
         self._reward += reward
@@ -146,8 +165,3 @@ class Ledger:
 
     def _next_lesson_end(self) -> int:
         return (self.clock // self._lesson_steps + 1) * self._lesson_steps
-
-
-def _at_the_limit(event: Event) -> Event:
-    reward, solved, terminated, _ = event
-    return reward, solved, terminated, not terminated

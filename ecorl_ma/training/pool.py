@@ -8,13 +8,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
+from gymnasium.vector.utils import create_empty_array
 
 from ecorl_ma.core.knobs import Shaping
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.masks import allows, mask_size
-from ecorl_ma.core.world import Event, Spawns, Transition, World, WorldBatch
-from ecorl_ma.support.batches import copied, stack_in, take
-from ecorl_ma.support.errors import TaskError
+from ecorl_ma.core.world import Event, Spawns, Transition, World
+from ecorl_ma.support.batches import copied, put, stack, take
+from ecorl_ma.support.errors import InputError, TaskError
 from ecorl_ma.training.game import Game
 from ecorl_ma.training.slot import Slot, Start
 
@@ -71,6 +72,7 @@ class Pool:
         self.infos: list[Mapping[str, Any]] = [{}] * self.count
         self.rewards = np.zeros(self.count)
         self._seen: dict[int, Any] = {}
+        self._observations: Any = create_empty_array(games[0].task.observation_space, self.count)
 
     def world(self, row: int) -> World:
         return self._slots[row].world
@@ -92,11 +94,13 @@ class Pool:
         return starts
 
     def step(self, row: int, action: Any) -> Transition:
-        """Step one world of this process, by an action that has been checked."""
+        """Step one world of this process."""
+        action = self.games[row].checked_action(action)
         return self._note_step(row, action, *self._slots[row].step(action))
 
     def step_all(self, actions: Any, resting: Collection[int]) -> dict[int, Event]:
         """Step every world but the `resting`. Returns the events, by row."""
+        check_one_each(actions, self.count)
         calls = {
             row: (game.checked_action(actions[row]),)
             for row, game in enumerate(self.games)
@@ -116,9 +120,9 @@ class Pool:
         return copied(self._seen[row])
 
     def observations(self) -> Any:
-        """All the latest observations as a batch, which a later call may write over."""
-        rows = [self._seen[row] for row in range(self.count)]
-        return stack_in(self.games[0].task.observation_space, rows)
+        """All the latest observations as a batch. Every call writes to the same arrays."""
+        put(self._observations, ..., stack([self._seen[row] for row in range(self.count)]))
+        return self._observations
 
     def all_masks(self) -> np.ndarray | None:
         """The masks as a batch; None if no world has one."""
@@ -147,17 +151,21 @@ class Pool:
 class CompiledPool(Pool):
     """Built-in worlds, which join a `WorldBatch` when they are first asked to act as one.
 
-    `_seen` holds only the observations that are newer than the batch's rows.
+    `_seen` holds the observations that the batch lacks: all of them, until there is a batch.
     """
 
     def __init__(self, games: Sequence[Game], slots: Slots) -> None:
         super().__init__(games, slots)
-        self._batch: WorldBatch | None = None
-        self._observations: Any = None
+        self._worlds = [self.world(row) for row in range(self.count)]
+        self._choices = mask_size(games[0].task.action_space)
+        self._batch: Any = None
         self._actions, self._everyone = np.zeros(self.count, np.int64), np.ones(self.count, bool)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_batch": None}  # each world is pickled with a copy of its own row
+        """Each world is pickled with a copy of its own row, and joins a new batch."""
+        rows = range(self.count) if self._batch else self._seen
+        seen = {row: self.observation(row) for row in rows}
+        return vars(self) | {"_batch": None, "_seen": seen}
 
     def shape(self, rows: Iterable[int], asked: Shaping) -> dict[int, Shaping]:
         if self._batch and not self._batch.recalls:
@@ -165,26 +173,29 @@ class CompiledPool(Pool):
         return super().shape(rows, asked)
 
     def step(self, row: int, action: Any) -> Transition:
-        transition = self._slots[row].world.step(action)
+        if not 0 <= action < self._choices:
+            action = self.games[row].checked_action(action)
+        transition = self._worlds[row].step(action)
         self._seen[row] = transition[0]
         return transition
 
     def step_all(self, actions: Any, resting: Collection[int]) -> dict[int, Event]:
-        self._actions[:] = np.asarray(actions).ravel()
-        if not resting:
-            return self._joined().step(self._actions, self._everyone)
-        rows, playing = list(resting), self._everyone.copy()
-        playing[rows] = False
-        seen = {row: self.observation(row) for row in rows}
-        events = self._joined().step(self._actions, playing)
-        self._seen, self.rewards[rows] = seen, 0
-        return events
+        if type(actions) is not np.ndarray or actions.shape != self._actions.shape:
+            check_one_each(actions, self.count)
+            actions = np.ravel(actions)
+        self._actions[:] = actions  # the kernel checks their range
+        if resting:
+            return self._step_some(list(resting))
+        if self._seen:
+            self._join()
+        return self._batch.step(self._actions, self._everyone)
 
     def observation(self, row: int) -> Any:
         return copied(self._seen[row] if row in self._seen else take(self._observations, row))
 
     def observations(self) -> Any:
-        self._joined()
+        if self._seen:
+            self._join()
         return self._observations
 
     def all_masks(self) -> None:
@@ -195,16 +206,26 @@ class CompiledPool(Pool):
             return super().take_spawns()
         return Spawns.of_columns(*self._batch.take_spawns())
 
-    def _joined(self) -> WorldBatch:
-        """The batch, brought up to date."""
+    def _step_some(self, resting: list[int]) -> dict[int, Event]:
+        seen, playing = {row: self.observation(row) for row in resting}, self._everyone.copy()
+        playing[resting] = False
+        self._join()
+        events = self._batch.step(self._actions, playing)
+        self._seen, self.rewards[resting] = seen, 0
+        return events
+
+    def _join(self) -> None:
+        """Bring the batch up to date."""
         if self._batch is None:
-            if self._observations is None:
-                self._observations = super().observations()
-            worlds = [self.world(row) for row in range(self.count)]
-            self._batch = _batch_kind(worlds[0])(worlds, self._observations, self.rewards)
+            kind = _batch_kind(self._worlds[0])
+            self._batch = kind(self._worlds, self._observations, self.rewards)
         while self._seen:
             self._batch.restart(*self._seen.popitem())
-        return self._batch
+
+
+def check_one_each(actions: Any, worlds: int) -> None:
+    if np.ndim(actions) == 0 or len(actions) != worlds:
+        raise InputError(f"{worlds} worlds need an action each, not {actions!r}")
 
 
 def _batch_kind(world: World) -> Any:

@@ -10,8 +10,9 @@ import numpy as np
 from ecorl_ma.core.world import Observed, Stepped
 from ecorl_ma.support.batches import stack
 from ecorl_ma.support.errors import EcorlError, InputError
-from ecorl_ma.training.classroom import check_one_each
+from ecorl_ma.training.classroom import flags
 from ecorl_ma.training.curriculum import Curriculum
+from ecorl_ma.training.pool import check_one_each
 from ecorl_ma.training.view import RunView, WorldsInTurn
 
 _NOT_UNDER_WAY = "a world has no episode under way: call observe() before each step()"
@@ -68,23 +69,30 @@ class _WholePool(SideBySide):
     def __init__(self, curriculum: Curriculum) -> None:
         self._curriculum, self.count = curriculum, curriculum.worlds
         self._pool, self._ledger = curriculum.classroom.pool, curriculum.classroom.ledger
-        self._nowhere = np.zeros(self.count, bool)
+        # The results while nothing starts or ends, made once: the pool reuses its arrays.
+        self._nowhere, seen = np.zeros(self.count, bool), self._pool.observations()
+        self._observed = Observed(seen, None, self._nowhere)
+        self._stepped = Stepped(seen, self._pool.rewards, self._nowhere, self._nowhere)
 
     def observe(self) -> Observed:
         if ended := self._ledger.ended:
             self._curriculum.reset(sorted(ended))
-        starts = self._nowhere
-        if new := self._ledger.of_age(0):
-            starts = starts.copy()
-            starts[new] = True
-        return Observed(self._pool.observations(), self._pool.all_masks(), starts)
+        seen, masks = self._pool.observations(), self._pool.all_masks()
+        if not (new := self._ledger.newborn()) and masks is None:
+            return self._observed
+        starts = self._nowhere.copy()
+        for row in new:
+            starts[row] = True
+        return Observed(seen, masks, starts)
 
     def step(self, actions: Any) -> Stepped:
         if self._ledger.ended:
             raise EcorlError(_NOT_UNDER_WAY)
-        played = self._curriculum.step_all(actions)
-        ends = played.flags()[1:] if self._ledger.ended else (self._nowhere, self._nowhere)
-        return Stepped(self._pool.observations(), self._pool.rewards, ends[0], ends[1])
+        events, seen = self._curriculum.step_all(actions), self._pool.observations()
+        if not self._ledger.ended:
+            return self._stepped
+        _, terminated, truncated = flags(events, self.count)
+        return Stepped(seen, self._pool.rewards, terminated, truncated)
 
 
 class _SomeViews(SideBySide):

@@ -48,7 +48,8 @@ class Slot:
 
     def shaping(self) -> Shaping:
         """The knob values in effect, which may lag behind those asked for."""
-        return dict(self.world.shaping_in_play(self.values))
+        in_play = self.world.shaping_in_play(self.values)
+        return self.values if in_play is self.values else dict(in_play)
 
     def reset(self, asked: Shaping, level: Level | None) -> Start:
         """Start an episode on `level`, or else on a layout of the world's own under `asked`."""

@@ -181,7 +181,7 @@ CASES = [
 
 @pytest.mark.parametrize(("task", "options"), CASES)
 def test_the_compiled_batch_equals_the_worlds_one_by_one(task, options, monkeypatch):
-    monkeypatch.setattr("ecorl_ma.training.episodes._TAPE_ROUNDS_WITH_OBSERVATIONS", 13)
+    monkeypatch.setattr("ecorl_ma.training.episodes._TAPE_ROUNDS", (13, 13))
     games = outcome(new_run(task, OneByOne, **options))
     assert sum(last["solves"] > 0 for _, _, last, *_ in games["told"] if last) >= 2
     assert differences(outcome(new_run(task, Fickle, **options)), games) == []

@@ -12,6 +12,7 @@ from ecorl_ma.adapters.sb3.policy import check_actions_count_from_0
 from ecorl_ma.adapters.vector_view import VectorView, vector_env
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.options import passes_on_task_options
+from ecorl_ma.training.classroom import flags
 
 
 @passes_on_task_options
@@ -66,12 +67,12 @@ class VecView(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> Any:
-        played, classroom = self.curriculum.step_all(self._actions), self.curriculum.classroom
-        solved, terminated, truncated = played.flags()
+        events, classroom = self.curriculum.step_all(self._actions), self.curriculum.classroom
+        solved, terminated, truncated = flags(events, self.num_envs)
         rewards = classroom.pool.rewards.astype(np.float32)
         self._returns += classroom.pool.rewards
         self._solved |= solved
-        infos = list(map(classroom.info, range(self.num_envs), played.shapings, solved.tolist()))
+        infos = list(map(classroom.info, range(self.num_envs), solved.tolist()))
         for info, cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
             info["TimeLimit.truncated"] = cut_short
         if ended := sorted(classroom.ledger.ended):

@@ -28,6 +28,7 @@ SUCCESS_SHARE = 0.5  # of the forager's return
 
 _step_life, _step_lives = unchecked(physics.step_life), unchecked(physics.step_lives)
 _take_spawns = spawn_taker()
+_FLOAT32 = np.dtype(np.float32)
 
 ACTION_NAMES = tuple(
     " + ".join(filter(None, parts)) or "coast"
@@ -180,7 +181,7 @@ class FoodWorld(World):
         return self.reset()
 
     def step(self, action: Any) -> Transition:
-        rays, velocity = np.empty(physics.RAYS_SIZE, np.float32), np.empty(2, np.float32)
+        rays, velocity = np.empty(physics.RAYS_SIZE, _FLOAT32), np.empty(2, _FLOAT32)
         reward, task_reward, solved = _step_life(
             self.arenas.records,
             self.arenas.discs,

@@ -16,6 +16,7 @@ from ecorl_ma.worlds.kernels import spawn_taker, unchecked
 
 MAX_AGE = 2**31 - 1
 INT8 = np.dtype(np.int8)
+_zeros = np.zeros  # looking it up in NumPy takes 3% of a step
 AUTHORS_EPOCH = 500
 
 _start_life, _step_life = unchecked(rules.start_life), unchecked(rules.step_life)
@@ -83,7 +84,7 @@ class GridWorld(World):
 
     def reset(self) -> dict[str, np.ndarray]:
         batch = self._batch
-        view = np.zeros(batch.view_shape, INT8)
+        view = _zeros(batch.view_shape, INT8)
         hand = _start_life(batch.worlds, batch.tiles, view)
         return {"inventory": self._inventories[hand].copy(), "view": view}
 
@@ -95,7 +96,7 @@ class GridWorld(World):
 
     def step(self, action: Any) -> Transition:
         batch = self._batch
-        view = np.zeros(batch.view_shape, INT8)
+        view = _zeros(batch.view_shape, INT8)
         reward, hand = _step_life(batch.worlds, batch.tiles, self._visits, int(action), view)
         observation = {"inventory": self._inventories[hand].copy(), "view": view}
         if reward == SOLVE_REWARD:
