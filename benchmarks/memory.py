@@ -14,8 +14,9 @@ import numpy as np
 import psutil
 
 from ecorl_ma import LessonReport, Shaping
-from ecorl_ma.study.execute import Execution, run_study
-from ecorl_ma.study.spec import USUAL_TASK, declare
+from ecorl_ma.study.execute import run_study
+from ecorl_ma.study.options import USUAL_TASK, Execution
+from ecorl_ma.study.spec import declare
 
 STUDENT = "double-dqn:updates_per_step=0.002,batch_size=16,final_epsilon=0.9"
 MOST_GROWTH = 1.05

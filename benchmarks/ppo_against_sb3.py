@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 import ecorl_ma
-from ecorl_ma.study.spec import USUAL_TASK
+from ecorl_ma.study.options import USUAL_TASK
 
 CART_POLE = ecorl_ma.GymTask(
     "CartPole-v1",

@@ -11,8 +11,9 @@ import statistics
 from threadpoolctl import threadpool_limits
 
 from ecorl_ma.results.statistics import bootstrap_interval, final_score
+from ecorl_ma.study.options import USUAL_TASK
 from ecorl_ma.study.run import RunSpec
-from ecorl_ma.study.spec import USUAL_TASK, declare
+from ecorl_ma.study.spec import declare
 
 GOAL = 0.8
 

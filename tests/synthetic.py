@@ -1,5 +1,6 @@
 """Study directories with chosen contents, written without any training."""
 
+import itertools
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 from ecorl_ma.core.knobs import Knob
 from ecorl_ma.core.task import Validation
 from ecorl_ma.results.integrity import checksums
-from ecorl_ma.results.records import ArmRecord, PluginRecord, RunRecord, StudyRecord
+from ecorl_ma.results.records import Analysis, ArmRecord, PluginRecord, RunRecord, StudyRecord
 from ecorl_ma.results.stored import run_folder
 
 KNOBS = [Knob("spawn_distance", 2, 10, 10, 1, "low", True), Knob("dynamics", 0, 1, 0.05)]
@@ -36,15 +37,22 @@ def arm_of(teacher, task, seeds, **record):
     return Arm(f"{task} / {teacher}", seeds, teacher, record={"task": plugin, **record})
 
 
-def write_study(directory, arms, *, steps=5000, eval_every=500, **design):
+def write_study(directory, arms, *, steps=5000, eval_every=500, batches=(), **design):
+    """With `batches`, an arm has the first, and any other in which one of its runs has ended."""
     records = [_record(arm, index) for index, arm in enumerate(arms)]
-    seeds = list(range(max(len(arm.seeds) for arm in arms)))
+    plan, analyses = list(itertools.accumulate(map(len, batches))), []
+    for seeds in batches or [list(range(max(len(arm.seeds) for arm in arms)))]:
+        added = {}
+        for arm, record in zip(arms, records, strict=True):
+            if not analyses or any(s is not None for s in arm.seeds[seeds[0] : seeds[-1] + 1]):
+                record.seeds, added[record.folder] = record.seeds + seeds, seeds
+        analyses += [Analysis(added=added, plan=plan)] * bool(added)
     study = StudyRecord(
         versions={"ecorl-ma": "0.1.0"},
         steps=steps,
         eval_every=eval_every,
-        seeds=seeds,
         arms=records,
+        analyses=analyses,
         **design,
     )
     directory.mkdir(parents=True, exist_ok=True)
@@ -60,11 +68,13 @@ def _record(arm, index):
     def plugin(name, **options):
         return PluginRecord(name=name, label=name, options=options)
 
+    label = arm.name.rpartition(" / ")[2]
     fields = {
         "name": arm.name,
         "folder": f"arm-{index}",
         "task": plugin("tool-making", size=8, resources=1),
-        "teacher": plugin(arm.teacher),
+        # `start` is never shown, and makes teachers of other labels differ.
+        "teacher": plugin(arm.teacher).model_copy(update={"label": label, "start": label}),
         "student": plugin("double-dqn", batch=64),
         "episodic": False,
         "reward": "sparse",

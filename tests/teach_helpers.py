@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from ecorl_ma.apps.teach.opening import open_session
 from ecorl_ma.results.stored import read_study
-from ecorl_ma.study.execute import Execution, run_study
+from ecorl_ma.study.execute import run_study
+from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import declare
 
 # Chosen so that scores move within a few hundred steps: flat curves would all be equal.

@@ -26,7 +26,7 @@ from typer.main import get_command
 from ecorl_ma.apps.check import teacher as teacher_checks
 from ecorl_ma.apps.reproduce.scenario import Scenario
 from ecorl_ma.cli.app import app
-from ecorl_ma.study.execute import Execution
+from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import Study
 
 ROOT = Path(__file__).parents[1]

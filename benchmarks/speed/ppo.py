@@ -9,7 +9,7 @@ from timing import Row, Timer, alternate, faster, microseconds, timer
 from training import matrix_product
 
 import ecorl_ma
-from ecorl_ma.study.spec import USUAL_TASK
+from ecorl_ma.study.options import USUAL_TASK
 
 WORLDS, ROLLOUT, EPOCHS, BATCH = 16, 128, 4, 256
 LESSON = WORLDS * ROLLOUT

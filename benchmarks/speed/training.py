@@ -8,7 +8,7 @@ from stable_baselines3 import DQN
 from timing import Row, Timer, alternate, faster, microseconds, timer
 
 import ecorl_ma
-from ecorl_ma.study.spec import USUAL_TASK
+from ecorl_ma.study.options import USUAL_TASK
 from students import DoubleDQN
 
 LESSON = 500

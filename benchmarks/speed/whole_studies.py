@@ -11,8 +11,9 @@ from pathlib import Path
 
 from timing import Row, Timer, alternate, timer
 
-from ecorl_ma.study.execute import Execution, run_study
-from ecorl_ma.study.spec import USUAL_TASK, declare
+from ecorl_ma.study.execute import run_study
+from ecorl_ma.study.options import USUAL_TASK, Execution
+from ecorl_ma.study.spec import declare
 from students import DoubleDQN
 
 ECORL = Path(sys.executable).with_name("ecorl")

@@ -9,7 +9,7 @@ from timing import Row, Timer, alternate, faster, microseconds, timer
 
 import ecorl_ma
 from ecorl_ma.plugins import side_by_side
-from ecorl_ma.study.spec import USUAL_TASK
+from ecorl_ma.study.options import USUAL_TASK
 
 STEPS = 50_000
 WORLDS = 64

@@ -15,7 +15,7 @@ from ecorl_ma.results.evaluations import evaluation_scores
 from ecorl_ma.results.students import StoredStudent, find_run, stored_student
 from ecorl_ma.results.summary import Findings, read_findings
 from ecorl_ma.study.evaluate import Request, run_evaluations
-from ecorl_ma.study.execute import Execution
+from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import plugins_of
 from ecorl_ma.training.plugins import Plugin
 

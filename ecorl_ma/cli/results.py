@@ -80,7 +80,7 @@ def evaluate(
     from ecorl_ma.results.evaluations import read_evaluations
     from ecorl_ma.results.stored import read_study
     from ecorl_ma.study.evaluate import Request, run_evaluations
-    from ecorl_ma.study.execute import Execution
+    from ecorl_ma.study.options import Execution
 
     execution = Execution(workers, console=Console(stderr=True), cluster=cluster)
     with _resumable():

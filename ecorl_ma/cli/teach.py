@@ -71,7 +71,8 @@ def teach(
     from ecorl_ma.apps.teach.background import Background
     from ecorl_ma.apps.teach.opening import open_session
     from ecorl_ma.apps.teach.terminal import Prompt
-    from ecorl_ma.study.spec import USUAL_TASK, Seed, declare
+    from ecorl_ma.study.options import USUAL_TASK
+    from ecorl_ma.study.spec import Seed, declare
     from ecorl_ma.support.errors import import_extra
     from ecorl_ma.support.options import check_value
 

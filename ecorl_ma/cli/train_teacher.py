@@ -69,7 +69,8 @@ def train_teacher(
     from ecorl_ma.adapters.sb3.teacher_training import Learner, LifeSummary
     from ecorl_ma.adapters.sb3.teacher_training import train_teacher as train
     from ecorl_ma.adapters.teacher_view import teacher_env
-    from ecorl_ma.study.spec import USUAL_TASK, Seed
+    from ecorl_ma.study.options import USUAL_TASK
+    from ecorl_ma.study.spec import Seed
     from ecorl_ma.support.files import user_path
     from ecorl_ma.support.options import Count, Share, check_value
 

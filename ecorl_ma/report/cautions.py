@@ -32,7 +32,7 @@ def notes(findings: Findings) -> list[str]:
     """The arms' own notes, each once, with the arms that carry it."""
     carriers = defaultdict(list)
     for arm in findings.study.record.arms:
-        for note in arm.notes:
+        for note in arm.notes + arm.history:
             carriers[printable(note)].append(arm.name)
     return [f"{_naming(findings)(arms)}: {note}" for note, arms in carriers.items()]
 
@@ -75,7 +75,7 @@ def _origins(findings: Findings, named: Naming) -> Iterator[str]:
     for run in findings.study.runs:
         paced[run.arm.name].update(run.record.paced_by)
     alike = defaultdict(list)
-    for name, arm in findings.arms.items():
+    for name, arm in findings.trained.items():
         if paced[name]:
             alike[tuple(sorted(paced[name])), tuple(arm.stages)].append(name)
     for (readers, stages), arms in alike.items():
@@ -85,7 +85,7 @@ def _origins(findings: Findings, named: Naming) -> Iterator[str]:
             f"steps, and their {listed(readers)} had based a schedule on that budget. So they may "
             f"differ from unbroken runs of {findings.study.record.steps:,} steps."
         )
-    if imported := [name for name, arm in findings.arms.items() if arm.outside]:
+    if imported := [arm.name for arm in findings.study.record.imported]:
         yield (
             f"The curves of {named(imported)} were imported. The verdicts assume that the arms of "
             "a group had the same task and evaluation, which cannot be checked."
@@ -112,10 +112,8 @@ def _baselines(findings: Findings, named: Naming) -> Iterator[str]:
                 f"Every run of the baseline {names([findings.design.baseline])} failed, so "
                 f"{baseline} takes its place."
             )
-        ours = _yardstick(findings.arms[group.baseline])
-        trained = [arm for arm in group.compared if not findings.arms[arm].outside]
-        unlike = [arm for arm in trained if _yardstick(findings.arms[arm]) != ours]
-        if unlike and group.baseline in trained:
+        keys = {a: _yardstick(findings.trained[a]) for a in group.compared if a in findings.trained}
+        if unlike := [arm for arm, key in keys.items() if key != keys.get(group.baseline, key)]:
             yield (
                 f"Validation differs between {baseline} and {named(unlike)} (task, protocol, floor "
                 "or ceiling), so that may explain a difference in score."
@@ -128,7 +126,7 @@ def _teachers(findings: Findings, named: Naming) -> Iterator[str]:
         for arm, taught in findings.teaching.items()
         if arm in findings.at_floor
         and taught.success >= _HIGH_SUCCESS
-        and (taught.moved or findings.arms[arm].chooses_levels)
+        and (taught.moved or findings.trained[arm].chooses_levels)
     ]:
         yield (
             f"The students of {named(sheltered)} mostly succeeded in training, yet stayed at the "
@@ -166,7 +164,7 @@ def _weak_statistics(findings: Findings, named: Naming) -> Iterator[str]:
             f"With under {ENOUGH_SEEDS} seeds, the intervals of scores are too narrow: they "
             "contain the true value less often than 95% of the time."
         )
-    if findings.study.record.batches and findings.family:
+    if findings.study.record.plan and findings.family:
         yield (
             "Arms stopped getting seeds once they were decided. The verdicts allow for that, but "
             "the gain of an arm that stopped early tends to look somewhat too large."

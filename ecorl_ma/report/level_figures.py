@@ -129,7 +129,7 @@ def gallery_figure(findings: Findings, width: float) -> Figure | None:
 
 
 def _finished(findings: Findings) -> list[StoredRun]:
-    return [run for runs in findings.finished_runs.values() for run in runs]
+    return [run for runs in findings.trained_runs.values() for run in runs]
 
 
 def _styles(panel: Panel) -> dict:

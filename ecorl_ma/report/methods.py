@@ -1,5 +1,6 @@
 """A paragraph on how a study was run and judged, for the methods section of a paper."""
 
+import itertools
 from collections.abc import Iterable
 
 from ecorl_ma.results.records import ArmRecord
@@ -15,7 +16,7 @@ _ORIGINS = {
 
 
 def methods(findings: Findings) -> str:
-    trained = [arm for arm in findings.arms.values() if not arm.outside]
+    trained = findings.study.record.trained
     sentences = [*_training(findings, trained), *_validation(findings, trained)] if trained else []
     sentences += [*_origins(findings), *_runs(findings), *_testing(findings)]
     return printable(" ".join(sentences))
@@ -43,7 +44,7 @@ def _origins(findings: Findings) -> Iterable[str]:
     for origin, sentence in _ORIGINS.items():
         if arms[origin]:
             yield sentence.format(names(arms[origin]))
-    if started := [name for name, arm in findings.arms.items() if arm.student.start]:
+    if started := [name for name, arm in findings.trained.items() if arm.student.start]:
         yield f"The runs of {names(started)} started from the weights of trained students."
 
 
@@ -101,8 +102,14 @@ def _testing(findings: Findings) -> Iterable[str]:
             "Across groups we report the mean probability of improvement with a stratified "
             "bootstrap interval (Agarwal et al., 2021), and test each seed's mean rank."
         )
-    if batches := findings.study.record.batches:
-        sizes = listed([str(len(batch)) for batch in batches])
+    if findings.study.record.repeated:
+        yield (
+            "Seeds were added after the results had been analysed. A comparison's first analysis "
+            "had 96% of the error rate, and each further one 1/2, 1/3 and so on of what was left. "
+            "A verdict also had to hold on all the runs."
+        )
+    if plan := findings.study.record.plan:
+        sizes = listed([str(after - before) for before, after in itertools.pairwise([0, *plan])])
         yield (
             f"Seeds were planned in batches of {sizes}; an arm received no further seeds once its "
             "auc was "

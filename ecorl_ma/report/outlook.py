@@ -32,7 +32,9 @@ def seeds_outlook(findings: Findings) -> str:
         undecided = (findings.summary["auc_verdict"] == "undecided").any()
         return "More runs are still to come." if undecided else ""
     learned = findings.finished_runs.keys() - findings.at_floor
-    estimates = seeds_to_decide(findings.validation.by_seed[VALIDATION, "auc"], verdicts)
+    estimates = seeds_to_decide(
+        findings.validation.by_seed[VALIDATION, "auc"], verdicts, record.log()
+    )
     needed = {
         arm: seeds
         for arm, seeds in estimates.items()
@@ -40,7 +42,7 @@ def seeds_outlook(findings: Findings) -> str:
     }
     if not needed:
         return ""
-    if record.batches:
+    if record.plan:
         return (
             f"{count(len(needed), 'comparison')} stayed undecided at the limit of "
             f"{count(len(record.seeds), 'seed')}, which does not mean that those arms are equal."
@@ -65,14 +67,14 @@ def seeds_outlook(findings: Findings) -> str:
 
 
 def advice(findings: Findings) -> str:
-    if findings.study.record.batches or not seeds_outlook(findings):
+    if findings.study.record.plan or not seeds_outlook(findings):
         return ""
     if findings.summary["pending"].any() or set(findings.origins.values()) == {"imported"}:
         return "Undecided does not mean equal."
     return (
         "Undecided does not mean equal. To add seeds until the arms are decided, repeat the "
-        "command with --max-seeds N, which corrects for the repeated tests. Raising --seeds by "
-        "hand until a verdict appears would make false verdicts more likely."
+        "command with --max-seeds N. Verdicts allow for every analysis, so a further one needs a "
+        "clearer difference than this one did."
     )
 
 

@@ -27,7 +27,7 @@ _TEMPLATES.filters |= {"count": text.count, "printable": text.printable}
 def render_page(findings: Findings, svgs: Mapping[str, bytes]) -> str:
     contents = {name: data_url("image/svg+xml", svg) for name, svg in svgs.items()}
     contents |= {name: s.content(findings) for name, s in SECTIONS.items() if s.content}
-    arms = findings.arms.values()
+    arms = findings.trained.values()
     return _TEMPLATES.get_template("report.html").render(
         study=findings.study.record,
         summary=findings.summary,

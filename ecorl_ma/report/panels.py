@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from ecorl_ma.report.labels import SIZE, fitted, height, inches, shortened
 from ecorl_ma.report.score_tables import marks
-from ecorl_ma.results.records import ArmRecord
+from ecorl_ma.results.records import AnyArm, ArmRecord
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support.style import PaperFigure, arm_colors
 
@@ -104,10 +104,10 @@ def trained_panels(findings: Findings) -> list[Panel]:
     ]
 
 
-def references(arms: list[ArmRecord]) -> tuple[float | None, float | None]:
+def references(arms: list[AnyArm]) -> tuple[float | None, float | None]:
     """The floor and the ceiling, each only if it is the same for all trained `arms`."""
-    floors = {arm.floor for arm in arms if not arm.outside}
-    ceilings = {arm.ceiling for arm in arms if not arm.outside}
+    floors = {arm.floor for arm in arms if isinstance(arm, ArmRecord)}
+    ceilings = {arm.ceiling for arm in arms if isinstance(arm, ArmRecord)}
     return floors.pop() if len(floors) == 1 else None, ceilings.pop() if len(
         ceilings
     ) == 1 else None

@@ -25,10 +25,10 @@ _PLOT_INCHES = 1.15
 def paths_figure(findings: Findings, width: float) -> Figure | None:
     """A plot for each arm whose teacher moved two knobs or more: settings against time."""
     steps, paths, knobs = findings.study.record.steps, {}, {}
-    for name, runs in findings.finished_runs.items():
+    for name, runs in findings.trained_runs.items():
         moved = findings.teaching[name].moved if name in findings.teaching else []
         if len(moved) >= 2:
-            its_knobs = (knob for knob in findings.arms[name].knobs if knob.name in moved)
+            its_knobs = (knob for knob in findings.trained[name].knobs if knob.name in moved)
             knobs[name] = sorted(its_knobs, key=_setting_count)[:2]
             paths[name] = path_of([run.lessons() for run in runs], knobs[name], steps)
     if not paths:

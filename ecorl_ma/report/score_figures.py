@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from ecorl_ma.report.drawing import draw_curves, draw_reference
 from ecorl_ma.report.labels import SIZE, fitted, height
 from ecorl_ma.report.panels import Look, Panel, panels, plot_grid, references, whole_groups
-from ecorl_ma.results.records import ArmRecord
+from ecorl_ma.results.records import AnyArm, ArmRecord
 from ecorl_ma.results.summary import Findings, estimate
 from ecorl_ma.support.style import MUTED, PaperFigure
 from ecorl_ma.support.text import number
@@ -45,7 +45,7 @@ def curves_figure(findings: Findings, width: float) -> Figure | None:
     return figure
 
 
-def _draw_references(axes: Axes, arms: list[ArmRecord], findings: Findings) -> None:
+def _draw_references(axes: Axes, arms: list[AnyArm], findings: Findings) -> None:
     """The floor and the ceiling. A ceiling that would squash the curves is only named."""
     alike = [name for name, arm in findings.arms.items() if arm.score_label == arms[0].score_label]
     best = findings.curves.loc[findings.curves["arm"].isin(alike), "score"].max()
@@ -53,7 +53,7 @@ def _draw_references(axes: Axes, arms: list[ArmRecord], findings: Findings) -> N
     if floor is not None:
         draw_reference(axes, floor, "random", below=True)
     if ceiling is not None:
-        trained = next(arm for arm in arms if not arm.outside)
+        trained = next(arm for arm in arms if isinstance(arm, ArmRecord))
         label, low = trained.ceiling_label or "ceiling", trained.floor
         if 0.1 * (ceiling - low) < best - low < 0.5 * (ceiling - low):
             text = fitted(f"{label} at {number(ceiling)}", 2)

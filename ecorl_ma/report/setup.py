@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from ecorl_ma.core.knobs import Knob
-from ecorl_ma.results.records import ArmRecord, PluginRecord
+from ecorl_ma.results.records import AnyArm, ImportedArm, PluginRecord
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support.text import count, setting
 
@@ -18,7 +18,7 @@ def data_url(media_type: str, content: bytes) -> str:
 def clips(findings: Findings) -> dict[str, tuple[int, str]]:
     """For each arm that has a clip, its seed and the picture."""
     found: dict[str, tuple[int, str]] = {}
-    for run in findings.study.runs:
+    for run in findings.study.trained_runs:
         if run.record.status == "finished" and run.arm.name not in found and (gif := run.clip()):
             found[run.arm.name] = run.record.seed, data_url("image/gif", gif)
     return found
@@ -37,7 +37,9 @@ def setup(findings: Findings) -> tuple[dict[str, str], dict[str, dict[str, str]]
     shared |= {
         "training": f"{count(study.steps, 'step')}, validated every "
         + count(study.eval_every, "step"),
-        "seeds": "; then ".join(", ".join(map(str, b)) for b in study.batches or [study.seeds]),
+        "seeds": "; then ".join(
+            ", ".join(map(str, sorted({seed for _, seed in each.runs}))) for each in study.analyses
+        ),
         "versions": ", ".join(map(" ".join, study.versions.items())),
     }
     return shared, {
@@ -46,11 +48,11 @@ def setup(findings: Findings) -> tuple[dict[str, str], dict[str, dict[str, str]]
     }
 
 
-def _describe(arm: ArmRecord) -> dict[str, str]:
-    if arm.outside:
+def _describe(arm: AnyArm) -> dict[str, str]:
+    if isinstance(arm, ImportedArm):
         return {
-            "imported from": arm.outside.file,
-            "imported seeds": ", ".join(map(str, sorted(arm.outside.curves))),
+            "imported from": arm.source,
+            "imported seeds": ", ".join(map(str, arm.seeds)),
             "score": arm.score_label,
         }
     protocol = arm.validation

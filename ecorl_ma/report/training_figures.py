@@ -47,7 +47,7 @@ def visits_figure(findings: Findings, width: float) -> Figure | None:
     """A row of four heat maps for each arm, on one colour scale."""
     maps = {
         arm: relative_visits(visits)
-        for arm, runs in findings.finished_runs.items()
+        for arm, runs in findings.trained_runs.items()
         if (visits := [each for run in runs if (each := run.visits()) is not None])
     }
     if not maps:

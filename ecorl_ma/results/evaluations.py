@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ecorl_ma.results.factors import unused
 from ecorl_ma.results.integrity import Damaged
 from ecorl_ma.results.records import EvaluationRecord, ScoresRecord
 from ecorl_ma.results.stored import StoredRun, StoredStudy, read_record
@@ -79,11 +80,10 @@ def read_evaluations(study: StoredStudy) -> list[Evaluation]:
         raise Damaged(f"{error}; delete that file, and run its ecorl evaluate again") from error
     found: dict[str, Evaluation] = {}
     for folder, record in sorted(records.items(), key=lambda item: item[1].place):
-        numbered = (f"{record.name} #{number}" for number in itertools.count(2))
-        name = next(n for n in itertools.chain([record.name], numbered) if n not in found)
+        name = unused(record.name, found)
         ended = {
             (run.arm.name, run.record.seed): scores
-            for run in study.runs
+            for run in study.trained_runs
             if (scores := _read_scores(folder, run))
         }
         arms = {arm.name for arm in study.record.arms if (folder / arm.folder).is_dir()}

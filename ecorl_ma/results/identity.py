@@ -119,19 +119,19 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
 
 def folder_name(arm: ArmRecord) -> str:
     """Safe on every file system, and distinct for distinct arms whatever their names."""
-    return f"{_slug(arm.teacher.name)}-{fingerprint(sorted(identity(arm).items()))[:10]}"
+    return f"{slug(arm.teacher.name)}-{fingerprint(sorted(identity(arm).items()))[:10]}"
 
 
 def readable_name(arm: ArmRecord) -> str:
     """A readable folder name, for tools such as TensorBoard that show it as the arm's name."""
-    return f"{_slug(arm.name, 80)}-{arm.folder[-6:]}"
+    return f"{slug(arm.name, 80)}-{arm.folder[-6:]}"
 
 
 def default_directory(study: StudyRecord, any_steps: bool = False) -> str:
     """The study's default folder. It never depends on seeds, nor on steps if `any_steps`."""
     steps = None if any_steps else study.steps
     key = fingerprint([steps, study.eval_every, [arm.folder for arm in study.arms]])
-    return f"studies/{_slug(study.arms[0].task.name)}-{key[:6]}"
+    return f"studies/{slug(study.trained[0].task.name)}-{key[:6]}"
 
 
 def _plain(value: Any) -> Any:
@@ -139,5 +139,5 @@ def _plain(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _slug(text: str, longest: int = 30) -> str:
+def slug(text: str, longest: int = 30) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:longest].strip("-") or "custom"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import safetensors.numpy
 
-from ecorl_ma.results.records import ArmRecord, RunRecord, StudyRecord
+from ecorl_ma.results.records import AnyArm, ArmRecord, RunRecord, StudyRecord
 from ecorl_ma.support.checksums import checksum, text_checksum
 from ecorl_ma.support.errors import InputError
 
@@ -37,7 +37,7 @@ def checksums(files: Mapping[str, bytes]) -> dict[str, str]:
     }
 
 
-def check_files(folder: Path, run: RunRecord, arm: ArmRecord, study: StudyRecord) -> None:
+def check_files(folder: Path, run: RunRecord, arm: AnyArm, study: StudyRecord) -> None:
     """Raise `Damaged` for the first file that is not whole.
 
     Tables must be there. The other files may be deleted to save space, since no score needs them.
@@ -52,7 +52,7 @@ def check_files(folder: Path, run: RunRecord, arm: ArmRecord, study: StudyRecord
             content = path.read_bytes()
             if run.format > 1 and checksums({name: content})[name] != run.files[name]:
                 raise ValueError("its content does not match its checksum")
-            if run.format == 1 or (name == "curve.csv" and not arm.outside):
+            if isinstance(arm, ArmRecord) and (run.format == 1 or name == "curve.csv"):
                 _check_content(name, content, run, arm, study)
         except FileNotFoundError as error:
             raise damaged(path, "it is missing") from error

@@ -1,6 +1,8 @@
 """What a study directory holds, as typed records. `docs/formats.md` describes the files."""
 
+import itertools
 import json
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -9,7 +11,7 @@ from ecorl_ma.core.knobs import Knob
 from ecorl_ma.core.task import Validation
 from ecorl_ma.support.checksums import sealed
 
-FORMAT = 2
+FORMAT = 3
 """Raised when stored files change shape; every older format must still open."""
 NUMERICS = 1
 """Raised when a change alters what the same spec and seed produce."""
@@ -58,24 +60,37 @@ class PluginRecord(BaseModel):
     """The `InputFile` of each module in `sources`, to send to workers."""
 
 
-class Outside(BaseModel):
-    """Where an imported arm came from. Such an arm has curves, and nothing else is known of it."""
+class _Arm(BaseModel):
+    """Runs that differ only in seed."""
 
-    file: str
-    level: str
-    """The part of its name that is compared."""
-    group: str = ""
-    """The other parts that vary."""
-    beside: str | None = None
-    """The folder of a trained arm whose group it belongs to."""
-    curves: dict[int, str]
-    """By seed, the checksum of each curve."""
-
-
-class ArmRecord(BaseModel):
     name: str
+    """Made from its factors whenever the study changes. Nothing is read from it."""
     folder: str
     """Its runs are in `runs/<folder>/seed-<seed>/`."""
+    seeds: list[int] = []
+    """Those that it is due to have. Any without a run is pending."""
+    score_label: str
+    notes: list[str] = []
+    """What a reader of this arm's results must be told."""
+    history: list[str] = []
+    """What must be told of its stored runs, such as that they were kept through an edit."""
+
+
+class ImportedArm(_Arm):
+    """Curves that were made elsewhere."""
+
+    source: str
+    factors: dict[str, str]
+    """What its source says of it, such as its algorithm and env."""
+    beside: str | None = None
+    """The folder of a trained arm whose group it belongs to."""
+
+
+class ArmRecord(_Arm):
+    """An arm that was trained here."""
+
+    fixed_name: bool = False
+    """Whether its name was given whole, as a scenario does, and so is kept."""
     task: PluginRecord
     teacher: PluginRecord
     student: PluginRecord
@@ -93,7 +108,6 @@ class ArmRecord(BaseModel):
     knobs: list[Knob]
     idle_knobs: list[str] = []
     """Those that made no difference to random play, in the check before training."""
-    score_label: str
     scores_success: bool = False
     """Whether the score is known to be a share of levels solved."""
     floor: float
@@ -101,13 +115,10 @@ class ArmRecord(BaseModel):
     ceiling: float | None
     """The planner's, where the task has one."""
     ceiling_label: str | None
-    notes: list[str] = []
-    """What a reader of this arm's results must be told."""
     imported: dict[str, str] = {}
     """By path, the hash of each user module that was only found to be needed at run time."""
     stages: list[int] = []
     """The smaller budgets that its runs had at first, and were continued from."""
-    outside: Outside | None = None
 
     def plugins(self) -> dict[str, PluginRecord]:
         return {"task": self.task, "teacher": self.teacher, "student": self.student}
@@ -116,32 +127,79 @@ class ArmRecord(BaseModel):
         return self.task.modules | self.teacher.modules | self.student.modules
 
 
+AnyArm = ArmRecord | ImportedArm
+
+
+class Analysis(BaseModel):
+    """One look at a study's runs: those that it adds, and those of every earlier analysis."""
+
+    added: dict[str, list[int]]
+    """For each arm, the seeds that it gained."""
+    plan: list[int] = []
+    """If it is one of several planned looks, the number of seeds at each of them."""
+
+    @property
+    def runs(self) -> list[tuple[str, int]]:
+        return [(arm, seed) for arm, seeds in self.added.items() for seed in seeds]
+
+    def renamed(self, old_names: Mapping[str, str]) -> "Analysis":
+        """The same under other names for the arms, given the old name for each new one."""
+        added = {new: self.added[old] for new, old in old_names.items() if old in self.added}
+        return Analysis(added=added, plan=self.plan)
+
+
 class StudyRecord(SealedRecord):
     """`study.json`."""
 
-    versions: dict[str, str]
+    versions: dict[str, str] = {}
     steps: int
     eval_every: int
-    seeds: list[int]
-    arms: list[ArmRecord]
+    arms: list[AnyArm] = []
+    analyses: list[Analysis] = []
+    """The log, oldest first, in which an arm goes by its folder."""
     factor: str | None = None
     """What is compared, if the user chose it."""
     baseline: str | None = None
-    """The level of the factor, or the arm, that the others are judged against, if chosen."""
-    batches: list[list[int]] = []
-    """In a study that adds seeds until it is decided, the seeds added before each analysis."""
-    merged: bool = False
-    """Whether the arms come from several commands, so that their names may need more parts."""
+    """The value of the factor that the others are judged against, if the user chose it."""
     earlier_steps: list[int] = []
     """What `steps` was before it was raised. Those studies are kept in `earlier/<steps>/`."""
 
     @property
-    def suites(self) -> dict[str, str]:
-        """The suites, which all arms have that were not imported."""
-        return next((arm.suites for arm in self.arms if not arm.outside), {})
+    def trained(self) -> list[ArmRecord]:
+        return [arm for arm in self.arms if isinstance(arm, ArmRecord)]
 
-    def seeds_of(self, arm: ArmRecord) -> list[int]:
-        return sorted(arm.outside.curves) if arm.outside else self.seeds
+    @property
+    def imported(self) -> list[ImportedArm]:
+        return [arm for arm in self.arms if isinstance(arm, ImportedArm)]
+
+    @property
+    def seeds(self) -> list[int]:
+        """Those of any trained arm; if there is none, those of the largest imported one."""
+        trained = dict.fromkeys(seed for arm in self.trained for seed in arm.seeds)
+        return list(trained) or max((arm.seeds for arm in self.arms), key=len, default=[])
+
+    @property
+    def suites(self) -> dict[str, str]:
+        """The suites, which all trained arms share."""
+        return next((arm.suites for arm in self.trained), {})
+
+    @property
+    def plan(self) -> list[int]:
+        """The number of seeds at each planned look, if the last analysis is one of those."""
+        return self.analyses[-1].plan if self.analyses else []
+
+    @property
+    def repeated(self) -> bool:
+        """Whether seeds were added to an arm, beyond any plan, after it had been analysed."""
+        return any(
+            not (later.plan and later.plan == first.plan) and first.added.keys() & later.added
+            for first, later in itertools.combinations(self.analyses, 2)
+        )
+
+    def log(self) -> list[Analysis]:
+        """The analyses, with each arm under its name."""
+        folders = {arm.name: arm.folder for arm in self.arms}
+        return [analysis.renamed(folders) for analysis in self.analyses]
 
 
 class RunRecord(SealedRecord):
@@ -156,6 +214,8 @@ class RunRecord(SealedRecord):
     probe_steps: int = 0
     seconds: float = 0.0
     """Processor time, which other work on the machine does not add to."""
+    time_spent: dict[str, float] = {}
+    """Those seconds, by "env", "learner", "validation", "probes" and "teacher"."""
     reward_rate: float | None = None
     """Task reward per step over the whole life."""
     first_solve: int | None = None

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ecorl_ma.results.records import Analysis
 from ecorl_ma.results.statistics import (
     NO_ESTIMATE,
     Estimate,
@@ -19,7 +20,7 @@ from ecorl_ma.results.statistics import (
     mean_improvement,
     probability_of_improvement,
 )
-from ecorl_ma.results.verdicts import Batches, Comparison, Verdict, judge
+from ecorl_ma.results.verdicts import Comparison, Verdict, judge
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Judgement:
 
 
 def judge_scores(
-    scores: pd.DataFrame, family: Sequence[Comparison], batches: Batches = ()
+    scores: pd.DataFrame, family: Sequence[Comparison], log: Sequence[Analysis] = ()
 ) -> Judgement:
     """Give each comparison its verdict, and each arm its estimates.
 
@@ -101,23 +102,20 @@ def judge_scores(
             failed unless it is true in a column `pending`.
         family: The comparisons, chosen without looking at the scores. Each is made on every `on`
             that has its arms.
-        batches: For a study that adds seeds until it is decided, the seeds of every planned batch.
+        log: If seeds may be added after a verdict, the runs that each analysis has added.
     """
     scores = scores.assign(pending=scores.get("pending", False))
     by_seed: dict[tuple[str, str], dict[str, dict[int, float]]] = defaultdict(dict)
-    columns = ["on", "measure", "arm", "seed", "score", "pending"]
-    for on, measure, arm, seed, score, pending in scores[columns].itertuples(index=False):
-        own = by_seed[on, measure].setdefault(arm, {})
-        # A batch is analysed once it has ended. Otherwise a pending run counts like a failed one.
-        if not (pending and batches):
-            own[seed] = score
-    return Judgement(scores, _verdicts(by_seed, family, batches), dict(by_seed))
+    columns = ["on", "measure", "arm", "seed", "score"]
+    for on, measure, arm, seed, score in scores[columns].itertuples(index=False):
+        by_seed[on, measure].setdefault(arm, {})[seed] = score  # a pending run counts as failed
+    return Judgement(scores, _verdicts(by_seed, family, log), dict(by_seed))
 
 
 def _verdicts(
     by_seed: dict[tuple[str, str], dict[str, dict[int, float]]],
     family: Sequence[Comparison],
-    batches: Batches,
+    log: Sequence[Analysis],
 ) -> dict[tuple[str, str], dict[Comparison, Verdict]]:
     """A measure's comparisons on every `on` are judged together, so each arm gets a key on each."""
 
@@ -134,7 +132,9 @@ def _verdicts(
             for c in family
             if arms.keys() >= {*c.arms, *c.against}
         }
-        for key, verdict in judge(keyed, list(made), batches).items():
+        arm_of = {repr((on, arm)): arm for on, arms in tables.items() for arm in arms}
+        keyed_log = [analysis.renamed(arm_of) for analysis in log]
+        for key, verdict in judge(keyed, list(made), keyed_log).items():
             on, comparison = made[key]
             verdicts[on, measure][comparison] = verdict
     return verdicts

@@ -11,7 +11,8 @@ import safetensors.numpy
 from pydantic import BaseModel
 
 from ecorl_ma.results.integrity import Damaged, check_files, damaged
-from ecorl_ma.results.records import FORMAT, ArmRecord, RunRecord, StudyRecord
+from ecorl_ma.results.migration import upgraded
+from ecorl_ma.results.records import FORMAT, AnyArm, ArmRecord, RunRecord, StudyRecord
 from ecorl_ma.support.checksums import unsealed
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.files import user_path
@@ -27,6 +28,8 @@ STUDY_FILES = ("study.json", "study-copy.json")
 def read_record(path: Path, kind: type[Record]) -> Record:
     try:
         fields = unsealed(path.read_bytes())
+        if fields["format"] < FORMAT and kind is StudyRecord:
+            fields = upgraded(fields, path.parent)
         if fields["format"] <= FORMAT:
             return kind.model_validate(fields)
     except OSError as error:
@@ -38,13 +41,34 @@ def read_record(path: Path, kind: type[Record]) -> Record:
     )
 
 
-def run_folder(directory: Path, arm: ArmRecord, seed: int) -> Path:
+def run_folder(directory: Path, arm: AnyArm, seed: int) -> Path:
     return directory / "runs" / arm.folder / f"seed-{seed}"
 
 
 @dataclass(frozen=True)
-class StoredRun:
-    """A run that has ended, as stored on disk. Only a finished run has the files read below.
+class EndedRun:
+    """A run that has ended, whether it was trained here or imported."""
+
+    arm: AnyArm
+    record: RunRecord
+    folder: Path
+
+    def curve(self) -> "pd.DataFrame":
+        """The learning curve: step, score and greedy_score at each validation."""
+        return self._read("curve.csv")
+
+    def _read(self, name: str, **options: Any) -> "pd.DataFrame":
+        import pandas as pd  # slow to import, and a study starts without it
+
+        try:
+            return pd.read_csv(self.folder / name, **options)
+        except (OSError, ValueError) as error:
+            raise damaged(self.folder / name, error) from error
+
+
+@dataclass(frozen=True)
+class StoredRun(EndedRun):
+    """A run that was trained here and has ended. Only a finished one has `curve` and the rest.
 
     Attributes:
         arm: The settings of the run's arm.
@@ -53,12 +77,6 @@ class StoredRun:
     """
 
     arm: ArmRecord
-    record: RunRecord
-    folder: Path
-
-    def curve(self) -> "pd.DataFrame":
-        """The learning curve: step, score and greedy_score at each validation."""
-        return self._read("curve.csv")
 
     def lessons(self) -> "pd.DataFrame":
         """A row for each lesson.
@@ -95,14 +113,6 @@ class StoredRun:
         path = self.folder / "clip.gif"
         return path.read_bytes() if path.exists() else None
 
-    def _read(self, name: str, **options: Any) -> "pd.DataFrame":
-        import pandas as pd  # slow to import, and a study starts without it
-
-        try:
-            return pd.read_csv(self.folder / name, **options)
-        except (OSError, ValueError) as error:
-            raise damaged(self.folder / name, error) from error
-
     def _arrays(self, name: str) -> dict[str, np.ndarray]:
         path = self.folder / name
         try:
@@ -111,14 +121,24 @@ class StoredRun:
             raise damaged(path, error) from error
 
 
+def ended_run(arm: AnyArm, record: RunRecord, folder: Path) -> EndedRun:
+    if isinstance(arm, ArmRecord):
+        return StoredRun(arm, record, folder)
+    return EndedRun(arm, record, folder)
+
+
 @dataclass(frozen=True)
 class StoredStudy:
     directory: Path
     record: StudyRecord
-    runs: list[StoredRun]
+    runs: list[EndedRun] = field(default_factory=list)
     """The runs that have ended, by arm and then by seed; a study in progress lacks the rest."""
     damaged: dict[Path, Damaged] = field(default_factory=dict)
     """By their folders, the runs that are left out of `runs` because a file is damaged."""
+
+    @property
+    def trained_runs(self) -> list[StoredRun]:
+        return [run for run in self.runs if isinstance(run, StoredRun)]
 
 
 def read_study(directory: str | os.PathLike[str]) -> StoredStudy:
@@ -147,13 +167,13 @@ def read_study_record(directory: Path) -> StudyRecord:
 
 
 def read_runs(directory: Path, record: StudyRecord) -> StoredStudy:
-    study = StoredStudy(directory, record, [])
+    study = StoredStudy(directory, record)
     for arm in record.arms:
-        for seed in record.seeds_of(arm):
+        for seed in arm.seeds:
             folder = run_folder(directory, arm, seed)
             try:
                 if run := _read_run(folder, arm, seed, record):
-                    study.runs.append(StoredRun(arm, run, folder))
+                    study.runs.append(ended_run(arm, run, folder))
             except Damaged as error:
                 study.damaged[folder] = error
             except InputError as error:
@@ -170,7 +190,7 @@ def refuse_damaged(study: StoredStudy) -> None:
         raise error if count == 1 else Damaged(f"{error} ({count} runs are damaged)")
 
 
-def _read_run(folder: Path, arm: ArmRecord, seed: int, study: StudyRecord) -> RunRecord | None:
+def _read_run(folder: Path, arm: AnyArm, seed: int, study: StudyRecord) -> RunRecord | None:
     """None for a run that ended before `steps` was raised, and is still to be continued."""
     run = read_record(folder / "run.json", RunRecord)
     if run.seed != seed:

@@ -14,7 +14,6 @@ from ecorl_ma.core.student import Policy, Student
 from ecorl_ma.core.suites import VALIDATION
 from ecorl_ma.core.task import Task, Validation, validation_fields
 from ecorl_ma.core.world import Trials
-from ecorl_ma.results.groups import Design
 from ecorl_ma.results.records import ArmRecord, PluginRecord
 from ecorl_ma.results.stored import StoredRun, StoredStudy
 from ecorl_ma.results.transfer import suite_on
@@ -206,25 +205,25 @@ def stored_student(run: StoredRun, objects: Sequence[Plugin] = ()) -> StoredStud
 
 
 def find_arm(study: StoredStudy, name: str) -> ArmRecord:
-    """The arm with this name, as stored or as results show it. It must have students."""
-    shown = Design(study.record).names
-    arms = {shown[arm.name]: arm for arm in study.record.arms}
-    arms |= {arm.name: arm for arm in study.record.arms}
-    if name not in arms:
-        raise unknown("arm", name, shown.values())
-    if arms[name].outside:
+    """The trained arm with this name, or else the only one whose teacher is so labelled."""
+    arms = study.record.arms
+    found = [arm for arm in arms if arm.name == name]
+    found = found or [arm for arm in study.record.trained if arm.teacher.label == name]
+    if len(found) != 1:
+        raise unknown("arm", name, [arm.name for arm in arms])
+    if not isinstance(found[0], ArmRecord):
         raise InputError(f"the arm {name!r} was imported, so it has curves and no students")
-    return arms[name]
+    return found[0]
 
 
 def finished_runs(study: StoredStudy, arm: ArmRecord) -> dict[int, StoredRun]:
-    runs = (run for run in study.runs if run.arm.folder == arm.folder)
+    runs = (run for run in study.trained_runs if run.arm.folder == arm.folder)
     return {run.record.seed: run for run in runs if run.record.status == "finished"}
 
 
 def find_run(study: StoredStudy, arm: str | None, seed: int | None) -> StoredRun:
     """By default of the last arm that was trained here, and the first seed that has finished."""
-    last = max(reversed(study.record.arms), key=lambda arm: not arm.outside)
+    last = (study.record.trained or study.record.arms)[-1]
     record = find_arm(study, last.name if arm is None else arm)
     finished = finished_runs(study, record)
     for run in finished.values():

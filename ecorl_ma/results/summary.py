@@ -1,6 +1,5 @@
 """A study's numbers as DataFrames, and the verdicts on them."""
 
-import dataclasses
 import functools
 import itertools
 import math
@@ -16,9 +15,9 @@ from ecorl_ma.results.evaluations import Evaluation, evaluation_scores, read_eva
 from ecorl_ma.results.groups import Design
 from ecorl_ma.results.scores import Judgement, judge_scores
 from ecorl_ma.results.statistics import LARGEST_SCORE, Estimate, above_floor, auc_score, final_score
-from ecorl_ma.results.stored import StoredRun, StoredStudy, read_study
+from ecorl_ma.results.stored import EndedRun, StoredRun, StoredStudy, read_study
 from ecorl_ma.results.teaching import Teaching, read_teaching, trained_within
-from ecorl_ma.results.verdicts import Comparison, Verdict, analyses, comparisons, open_arms
+from ecorl_ma.results.verdicts import Comparison, Verdict, comparisons
 
 MEASURES = ("final", "auc")
 _CURVE_TYPES = {"arm": object, "seed": int, "step": int, "score": float, "greedy_score": float}
@@ -42,7 +41,9 @@ class Findings:
     """What a study has stored so far, and what follows from it. A report is made from this.
 
     Attributes:
-        study: The stored study, with each arm under its full name.
+        study: The stored study.
+        arms: Each arm by its name.
+        trained: Those that were not imported.
         design: What is compared, and what else varies.
         groups: The arms that are compared with each other.
         family: Every comparison on which the report gives a verdict in validation.
@@ -57,58 +58,27 @@ class Findings:
 
     def __init__(self, stored: StoredStudy) -> None:
         self.design = Design(stored.record)
-        self.study = study = _renamed(stored, self.design.names)
+        self.study = study = stored
         self.directory = study.directory
         self.arms = {arm.name: arm for arm in study.record.arms}
-        self.finished_runs: dict[str, list[StoredRun]] = {}
+        self.trained = {arm.name: arm for arm in study.record.trained}
+        self.finished_runs: dict[str, list[EndedRun]] = {}
         for run in (run for run in study.runs if run.record.status == "finished"):
             self.finished_runs.setdefault(run.arm.name, []).append(run)
-        self._curves = {_key(run): _usable(run.curve()) for run in self._finished()}
+        self._curves = {
+            _key(run): _usable(run.curve()) for runs in self.finished_runs.values() for run in runs
+        }
         self.curves = _stacked(self._curves, _CURVE_TYPES)
         self.first_step = max((c["step"].iloc[0] for c in self._curves.values()), default=0)
         self.runs = self._runs()
         paced = {run.arm.name for run in study.runs if run.record.paced_by}
-        self.origins = {
-            name: "imported" if arm.outside else "continued" if name in paced else "trained"
-            for name, arm in self.arms.items()
+        self.origins = {name: "continued" if name in paced else "trained" for name in self.arms} | {
+            arm.name: "imported" for arm in study.record.imported
         }
         lost = {run.arm.name for run in study.runs} - self.finished_runs.keys()
         self.groups = self.design.groups(lost)
         self.group_of = {arm: group for group in self.groups for arm in group.arms}
         self.family = comparisons(self.groups)
-
-    @functools.cached_property
-    def arms_due(self) -> list[set[str]]:
-        """For each batch of seeds, the arms that get it, given the batches before it."""
-        auc: dict[str, dict[int, float]] = {arm: {} for arm in self.arms}
-        for arm, seed, score in self.runs[["arm", "seed", "auc"]].itertuples(index=False):
-            auc[arm][self._places[arm][seed]] = score
-        looks = analyses(auc, self.family, self.study.record.batches)
-        alive = (
-            {c: v for c, v in look.items() if c.arms[0] in self.finished_runs} for look in looks
-        )
-        return [set(self.arms), *map(open_arms, alive)][:-1]
-
-    @functools.cached_property
-    def _places(self) -> dict[str, dict[int, int]]:
-        """For each arm, the seed that each of its own counts as."""
-        record = self.study.record
-        places = {arm.name: {s: s for s in record.seeds_of(arm)} for arm in record.arms}
-        if planned := [seed for batch in record.batches for seed in batch]:
-            for arm in (arm.name for arm in record.arms if arm.outside):
-                # Imported seeds fill the batches in order, whatever their numbers.
-                in_order = itertools.chain(planned, itertools.count(max(planned) + 1))
-                places[arm] = dict(zip(places[arm], in_order, strict=False))
-        return places
-
-    def _pending_seeds(self, arm: str) -> list[int]:
-        """The runs that are known to be still to do: with batches, those of the next one."""
-        record = self.study.record
-        ended = {run.record.seed for run in self.study.runs if run.arm.name == arm}
-        due = [record.seeds_of(self.arms[arm])]
-        if record.batches and not self.arms[arm].outside:
-            due = [b for b, arms in zip(record.batches, self.arms_due, strict=True) if arm in arms]
-        return next(filter(None, ([s for s in seeds if s not in ended] for seeds in due)), [])
 
     @functools.cached_property
     def scores(self) -> pd.DataFrame:
@@ -117,14 +87,11 @@ class Findings:
         The column `source` is "validation", "suite" or "evaluation".
         """
         ended = {_key(run): run for run in self.study.runs}
-        due = [*ended, *((arm, seed) for arm in self.arms for seed in self._pending_seeds(arm))]
-        order = {arm: place for place, arm in enumerate(self.arms)}
-        due.sort(key=lambda key: order[key[0]])
-        tests = [(VALIDATION, VALIDATION, self.arms, self._measured(self._curves))]
+        due = [(name, seed) for name, arm in self.arms.items() for seed in arm.seeds]
+        tests = [(VALIDATION, VALIDATION, set(self.arms), self._measured(self._curves))]
         for suite in self.study.record.suites:
-            arms = {name: arm for name, arm in self.arms.items() if arm.suites}
             curves = {key: table[table["suite"] == suite] for key, table in self._suites.items()}
-            tests.append(("suite", suite, arms, self._measured(curves)))
+            tests.append(("suite", suite, set(self.trained), self._measured(curves)))
         rows = [
             (source, on, measure, arm, seed, found.get((arm, seed)), (arm, seed) not in ended)
             for source, on, arms, by_measure in tests
@@ -139,9 +106,7 @@ class Findings:
                 rows.append(
                     ("evaluation", evaluation.name, "score", *key, evaluation.mean(*key), pending)
                 )
-        table = pd.DataFrame(rows, columns=_SCORE_COLUMNS).astype({"score": float, "pending": bool})
-        places = [self._places[a][s] for a, s in zip(table["arm"], table["seed"], strict=True)]
-        return table.assign(seed=places)
+        return pd.DataFrame(rows, columns=_SCORE_COLUMNS).astype({"score": float, "pending": bool})
 
     @functools.cached_property
     def validation(self) -> Judgement:
@@ -155,7 +120,7 @@ class Findings:
             steps, scores = (curves[_key(run)][column].to_numpy() for column in ("step", "score"))
             slowed = np.interp(trained_within(run.lessons(), steps), steps, scores)
             curves[_key(run)] = pd.DataFrame({"step": steps, "score": slowed})
-        auc = {(a, self._places[a][s]): x for (a, s), x in self._measured(curves)["auc"].items()}
+        auc = self._measured(curves)["auc"]
         rows = self.scores.query("source == 'validation' and measure == 'auc'")
         scores = [auc.get(key, math.nan) for key in zip(rows["arm"], rows["seed"], strict=True)]
         return self._judged(rows.assign(score=scores), self.family)
@@ -185,10 +150,10 @@ class Findings:
     def at_floor(self) -> set[str]:
         """The trained arms that are not clearly above the random student, on either measure."""
         found = set()
-        for name, arm in self.arms.items():
+        for name, arm in self.trained.items():
             top = 1 if arm.ceiling is None and arm.scores_success else arm.ceiling
             scores = [each for measure in MEASURES if len(each := self.finished(name, measure))]
-            if scores and not (arm.outside or any(above_floor(s, arm.floor, top) for s in scores)):
+            if scores and not any(above_floor(s, arm.floor, top) for s in scores):
                 found.add(name)
         return found
 
@@ -199,9 +164,9 @@ class Findings:
     def summary(self) -> pd.DataFrame:
         """A row for each arm, made from its finished runs."""
         table = self._with_groups(self.validation, "on").drop(columns="on")
-        arms = self.arms.values()
-        table["floor"] = [math.nan if arm.outside else arm.floor for arm in arms]
-        table["ceiling"] = np.array([arm.ceiling for arm in arms], float)
+        for reference in ("floor", "ceiling"):
+            scores = {name: getattr(arm, reference) for name, arm in self.trained.items()}
+            table[reference] = table["arm"].map(scores).astype(float)
         finished = self.runs[self.runs["status"] == "finished"].groupby("arm")
         for cost in ("steps", "probe_steps", "seconds"):
             table[cost] = table["arm"].map(finished[cost].mean()).astype(float)
@@ -255,8 +220,16 @@ class Findings:
     def _suites(self) -> dict[tuple[str, int], pd.DataFrame]:
         return {_key(run): _usable(run.suites()) for run in self._finished() if run.arm.suites}
 
+    @property
+    def trained_runs(self) -> dict[str, list[StoredRun]]:
+        """Those of `finished_runs` that were not imported."""
+        return {
+            arm: [run for run in runs if isinstance(run, StoredRun)]
+            for arm, runs in self.finished_runs.items()
+        }
+
     def _finished(self) -> Iterator[StoredRun]:
-        return itertools.chain.from_iterable(self.finished_runs.values())
+        return itertools.chain.from_iterable(self.trained_runs.values())
 
     def _measured(
         self, curves: dict[tuple[str, int], pd.DataFrame]
@@ -281,7 +254,7 @@ class Findings:
         return table.astype({"seed": int, "final": float, "auc": float, **_RUN_TYPES})
 
     def _judged(self, scores: pd.DataFrame, family: list[Comparison]) -> Judgement:
-        return judge_scores(scores, family, self.study.record.batches)
+        return judge_scores(scores, family, self.study.record.log())
 
     def _with_groups(self, judgement: Judgement, on: str) -> pd.DataFrame:
         table = judgement.summary.rename(columns={"on": on})
@@ -309,17 +282,7 @@ def estimate(row: Any, column: str) -> Estimate:
     return Estimate(row[column], row[f"{column}_low"], row[f"{column}_high"])
 
 
-def _renamed(study: StoredStudy, names: dict[str, str]) -> StoredStudy:
-    arms = {arm.name: arm.model_copy(update={"name": names[arm.name]}) for arm in study.record.arms}
-    seeds = study.record.seeds or max(map(study.record.seeds_of, arms.values()), key=len)
-    return dataclasses.replace(
-        study,
-        record=study.record.model_copy(update={"arms": list(arms.values()), "seeds": seeds}),
-        runs=[dataclasses.replace(run, arm=arms[run.arm.name]) for run in study.runs],
-    )
-
-
-def _key(run: StoredRun) -> tuple[str, int]:
+def _key(run: EndedRun) -> tuple[str, int]:
     return run.arm.name, run.record.seed
 
 

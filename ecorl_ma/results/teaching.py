@@ -38,8 +38,8 @@ class Teaching:
 def read_teaching(study: StoredStudy) -> dict[str, Teaching]:
     """For each arm that was trained here and has a finished run."""
     teaching = {}
-    for arm in (arm for arm in study.record.arms if not arm.outside):
-        finished = [r for r in study.runs if r.arm is arm and r.record.status == "finished"]
+    for arm in study.record.trained:
+        finished = [r for r in study.trained_runs if r.arm is arm and r.record.status == "finished"]
         if logs := [run.lessons() for run in finished]:
             teaching[arm.name] = _digest(arm, logs, study.record.steps)
     return teaching

@@ -6,29 +6,31 @@ Everything here works on plain scores, so it serves any measure from any source.
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ecorl_ma.results.groups import Group
+from ecorl_ma.results.records import Analysis
+from ecorl_ma.results.repeated import FIRST_SHARE, Look, allowing_for, next_share
 from ecorl_ma.results.significance import (
     ERROR_RATE,
-    across_looks,
     holm,
     midranks,
     rank_test,
     seeds_needed,
 )
 
-Scores = Mapping[str, Mapping[int, float]]
-"""For each arm, the score of each seed that has ended. A failed run's score is NaN."""
-Batches = Sequence[Sequence[int]]
+BySeed = Mapping[str, Mapping[int, float]]
+"""For each arm, the score of each seed. That of a failed or missing run is NaN."""
+_Side = list[Mapping[int, float]]
+"""The scores by seed of each arm on one side of a comparison."""
 
 MOST_RANKED = 50
 """In a larger group, arms are compared with the baseline but not with each other."""
-_ORDER_WEIGHT = 0.1  # of all comparisons between other arms together; one with a baseline has 1
+_ORDER_WEIGHT = 0.02  # of all comparisons between other arms together; one with a baseline has 1
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Verdict(NamedTuple):
 
 def comparisons(groups: Sequence[Group]) -> list[Comparison]:
     """All that a report may claim: gains over a baseline, in and across groups, and the order."""
-    family, by_level = [], defaultdict(list)
+    family, by_value = [], defaultdict(list)
     pairs: list[tuple[str, str]] = []
     for group in groups:
         # With the lost arms, or an arm would gain across groups by crashing in its worst one.
@@ -64,10 +66,10 @@ def comparisons(groups: Sequence[Group]) -> list[Comparison]:
         if group.baseline is not None:
             for arm in others:
                 family.append(Comparison((arm,), (group.baseline,)))
-                by_level[group.arms[arm], group.arms[group.baseline]].append((arm, group.baseline))
+                by_value[group.arms[arm], group.arms[group.baseline]].append((arm, group.baseline))
         if len(group.arms) <= MOST_RANKED:
             pairs += itertools.combinations(others, 2)
-    for pooled in by_level.values():
+    for pooled in by_value.values():
         if len(pooled) > 1:
             arms, baselines = zip(*pooled, strict=True)
             family.append(Comparison(arms, baselines, "across groups", len(pooled) / 2))
@@ -75,56 +77,41 @@ def comparisons(groups: Sequence[Group]) -> list[Comparison]:
 
 
 def judge(
-    scores: Scores, family: Sequence[Comparison], batches: Batches = ()
+    scores: BySeed, family: Sequence[Comparison], log: Sequence[Analysis] = ()
 ) -> dict[Comparison, Verdict]:
     """Test each comparison, so that the chance of any false verdict is at most 5%.
 
     Args:
         scores: For each arm, each seed's score on one measure; NaN for a failed run.
         family: The comparisons, which must be chosen without looking at the scores.
-        batches: For a study that adds seeds until it is decided, the seeds of every planned batch.
-            Without them, all the seeds in `scores` are analysed once.
+        log: If seeds may be added after a verdict, the runs that each analysis has added. Without
+            it, the scores are analysed once and for all.
 
     Returns:
         For each comparison, its `side` ("higher", "lower" or "undecided") and adjusted `p`.
     """
-    *_, last = analyses(scores, family, batches)
-    return last
+    stages = _stages(scores, log)
+    found = [
+        allowing_for(_looks(stages, comparison)) if log else _evidence(scores, comparison)
+        for comparison in family
+    ]
+    adjusted = holm([p for _, p in found], [comparison.weight for comparison in family])
+    return {
+        comparison: Verdict("undecided" if p > ERROR_RATE else "higher" if sign > 0 else "lower", p)
+        for comparison, (sign, _), p in zip(family, found, adjusted.tolist(), strict=True)
+    }
 
 
-def analyses(
-    scores: Scores, family: Sequence[Comparison], batches: Batches
-) -> Iterator[dict[Comparison, Verdict]]:
-    """The verdicts after each batch, from the seeds up to it. A decided comparison stays so.
+def open_arms(verdicts: Mapping[Comparison, Verdict], lost: Collection[str] = ()) -> set[str]:
+    """The arms that need more seeds: those undecided against a baseline, and those baselines.
 
-    A comparison takes part in an analysis only if its arms have ended all of those seeds.
+    More seeds would not help an arm in `lost`, whose runs all failed.
     """
-    looks = list(itertools.accumulate(map(list, batches))) or [[]]
-    sizes = tuple(map(len, looks))
-    weights = [comparison.weight for comparison in family]
-    strongest = dict.fromkeys(family, (0, 1.0))
-    for seeds in looks:
-        complete = {arm for arm, ended in scores.items() if all(seed in ended for seed in seeds)}
-        for comparison in family:
-            if complete.issuperset(comparison.arms + comparison.against):
-                sign, p = _evidence(scores, comparison, seeds)
-                if p < strongest[comparison][1]:
-                    strongest[comparison] = sign, p
-        adjusted = holm([across_looks(p, sizes) for _, p in strongest.values()], weights)
-        yield {
-            comparison: Verdict(
-                "undecided" if p > ERROR_RATE else "higher" if sign > 0 else "lower", p
-            )
-            for (comparison, (sign, _)), p in zip(strongest.items(), adjusted.tolist(), strict=True)
-        }
-
-
-def open_arms(verdicts: Mapping[Comparison, Verdict]) -> set[str]:
-    """The arms that need more seeds: those undecided against a baseline, and those baselines."""
     return {
         arm
         for comparison, verdict in verdicts.items()
         if comparison.kind == "baseline" and verdict.side == "undecided"
+        if comparison.arms[0] not in lost
         for arm in comparison.arms + comparison.against
     }
 
@@ -134,7 +121,7 @@ def possible_ranks(group: Group, verdicts: Mapping[Comparison, Verdict]) -> dict
     above: dict[str, set[str]] = {arm: set() for arm in group.compared}
     for comparison, verdict in verdicts.items():
         pair = comparison.arms + comparison.against
-        if len(pair) == 2 and pair[0] in above and verdict.side != "undecided":
+        if len(pair) == 2 and above.keys() >= set(pair) and verdict.side != "undecided":
             higher, lower = pair if verdict.side == "higher" else reversed(pair)
             above[lower].add(higher)
     # An arm that beat the baseline is also above one that lost to it.
@@ -143,53 +130,90 @@ def possible_ranks(group: Group, verdicts: Mapping[Comparison, Verdict]) -> dict
     return {arm: range(1 + len(above[arm]), 1 + len(above) - below[arm]) for arm in above}
 
 
-def level_left(verdicts: Mapping[Comparison, Verdict]) -> float:
-    """The p-value that the next comparison with a baseline must reach, in a plain study."""
+def level_left(verdicts: Mapping[Comparison, Verdict], share: float = FIRST_SHARE) -> float:
+    """The p-value that a comparison with a baseline must reach, in an analysis with this share."""
     weight = sum(c.weight for c, verdict in verdicts.items() if verdict.side == "undecided")
-    return ERROR_RATE / max(1, weight)
+    return share * ERROR_RATE / max(1, weight)
 
 
-def seeds_to_decide(scores: Scores, verdicts: Mapping[Comparison, Verdict]) -> dict[str, float]:
-    """For each arm that is undecided against its baseline, about how many seeds it would take."""
-    needed, level = {}, level_left(verdicts)
+def seeds_to_decide(
+    scores: BySeed, verdicts: Mapping[Comparison, Verdict], log: Sequence[Analysis] = ()
+) -> dict[str, float]:
+    """For each arm that is undecided against its baseline, about how many seeds it would take.
+
+    That is for one more analysis of the study with this `log`, or else for a new study.
+    """
+    needed, stages = {}, _stages(scores, log)
     for comparison, verdict in verdicts.items():
         if comparison.kind == "baseline" and verdict.side == "undecided":
-            readings = [(a[0], b[0]) for a, b in _readings(scores, comparison, [])]
+            level = level_left(verdicts, next_share(_looks(stages, comparison) if log else []))
+            readings = [
+                (np.array(list(ours[0].values())), np.array(list(theirs[0].values())))
+                for ours, theirs in _readings(scores, comparison)
+            ]
             if all(len(side) for reading in readings for side in reading):
                 estimates = [seeds_needed(*reading, level) for reading in readings]
-                if _evidence(scores, comparison, [])[0] == 0:
+                if _evidence(scores, comparison)[0] == 0:
                     estimates.append(math.inf)
                 needed[comparison.arms[0]] = max(*estimates, len(readings[-1][0]) + 1)
     return needed
 
 
-def _evidence(scores: Scores, comparison: Comparison, seeds: list[int]) -> tuple[int, float]:
+def _stages(scores: BySeed, log: Sequence[Analysis]) -> list[tuple[list[int], BySeed]]:
+    """Each analysis's plan and the scores that it saw; at last all of them, logged or not."""
+    stages: list[tuple[list[int], BySeed]] = []
+    seen: dict[str, Mapping[int, float]] = {arm: {} for arm in scores}
+    for analysis in log:
+        for arm in analysis.added.keys() & scores.keys():
+            new = {seed: scores[arm][seed] for seed in analysis.added[arm] if seed in scores[arm]}
+            seen[arm] = {**seen[arm], **new}
+        stages.append((analysis.plan, dict(seen)))
+    return [*stages, ([], scores)]
+
+
+def _looks(stages: list[tuple[list[int], BySeed]], comparison: Comparison) -> list[Look]:
+    """A comparison is tested at each analysis that gives it new runs, once both sides have some."""
+    looks: list[Look] = []
+    for plan, scores in stages:
+        m, n = (sum(len(scores[a]) for a in side) for side in (comparison.arms, comparison.against))
+        if m and n and not (looks and looks[-1].runs == (m, n)):
+            looks.append(Look(tuple(plan), (m, n), *_evidence(scores, comparison)))
+    return looks
+
+
+def _evidence(scores: BySeed, comparison: Comparison) -> tuple[int, float]:
     """The leading side and the p-value, treating failed runs in the less favourable way."""
-    signs, p_values = zip(*(_test(*r) for r in _readings(scores, comparison, seeds)), strict=True)
+    signs, p_values = zip(*(_test(*r) for r in _readings(scores, comparison)), strict=True)
     return (signs[0], max(p_values)) if len(set(signs)) == 1 else (0, 1.0)
 
 
-def _readings(scores: Scores, comparison: Comparison, seeds: list[int]) -> list[list[np.ndarray]]:
+def _readings(scores: BySeed, comparison: Comparison) -> list[list[_Side]]:
     """The two sides' scores. If runs failed, twice: without them, and with them as the worst."""
-    sides = [_by_seed(scores, arms, seeds) for arms in (comparison.arms, comparison.against)]
-    if all(np.isfinite(side).all() for side in sides):
+    sides = [[scores[arm] for arm in arms] for arms in (comparison.arms, comparison.against)]
+    survivors: list[_Side] = [
+        [{seed: x for seed, x in runs.items() if math.isfinite(x)} for runs in side]
+        for side in sides
+    ]
+    if survivors == sides:
         return [sides]
-    survivors = [side[:, np.isfinite(side).all(axis=0)] for side in sides]
-    return [survivors, [np.where(np.isfinite(side), side, -np.inf) for side in sides]]
+    worst: list[_Side] = [
+        [{seed: x if math.isfinite(x) else -math.inf for seed, x in runs.items()} for runs in side]
+        for side in sides
+    ]
+    return [survivors, worst]
 
 
-def _by_seed(scores: Scores, arms: Sequence[str], seeds: Sequence[int]) -> np.ndarray:
-    """A row for each arm and a column for each seed: by default, each that all of them ended."""
-    seeds = seeds or [seed for seed in scores[arms[0]] if all(seed in scores[a] for a in arms)]
-    return np.array([[scores[arm][seed] for seed in seeds] for arm in arms])
+def _test(ours: _Side, theirs: _Side) -> tuple[int, float]:
+    """Across groups, a seed counts once, by its mean rank in those that have it (O'Brien, 1984).
 
-
-def _test(ours: np.ndarray, theirs: np.ndarray) -> tuple[int, float]:
-    """Across groups, a seed counts once, by its mean rank (O'Brien, 1984).
-
-    Groups share their seeds, so their runs are not independent evidence.
+    Groups may share their seeds, so their runs are not independent evidence.
     """
     if len(ours) == 1:
-        return rank_test(ours[0], theirs[0])
-    ranks = np.mean([midranks(group) for group in np.hstack([ours, theirs])], axis=0)
-    return rank_test(*np.split(ranks, [ours.shape[1]]))
+        return rank_test(list(ours[0].values()), list(theirs[0].values()))
+    by_side: list[dict[int, list[float]]] = [defaultdict(list), defaultdict(list)]
+    for pair in zip(ours, theirs, strict=True):
+        runs = [(side, seed) for side, arm in enumerate(pair) for seed in arm]
+        ranks = midranks(np.array([pair[side][seed] for side, seed in runs])) / (len(runs) + 1)
+        for (side, seed), rank in zip(runs, ranks, strict=True):
+            by_side[side][seed].append(rank)
+    return rank_test(*([np.mean(ranks) for ranks in side.values()] for side in by_side))

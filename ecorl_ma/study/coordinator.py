@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ecorl_ma.results.records import RunRecord
 from ecorl_ma.study import store
+from ecorl_ma.study.checkpoints import read_checkpoint, write_checkpoint
+from ecorl_ma.study.continuing import earlier
 from ecorl_ma.study.job import (
     Checkpoint,
     Died,
@@ -75,7 +77,6 @@ class Coordinator:
         if worker in self._running or not self._waiting:
             return None
         ticket = self._running[worker] = self._waiting.popleft()
-        store.forget_failure(ticket.folder)
         checkpoint = self._checkpoint(ticket)
         if ticket.tensorboard_folder:
             self._event_logs[ticket] = EventLog(ticket.tensorboard_folder)
@@ -89,9 +90,11 @@ class Coordinator:
         if not isinstance(spec := ticket.spec, RunSpec):
             return None
         for steps in (None, *reversed(spec.stages)):
-            key = ticket.checkpoint_key(steps)
+            folder = ticket.folder
+            if steps:
+                folder = earlier(folder.parents[2], steps).joinpath(*folder.parts[-3:])
             try:
-                if state := store.read_checkpoint(ticket.folder, key, steps):
+                if state := read_checkpoint(folder, ticket.checkpoint_key(steps), bool(steps)):
                     return state
             except EcorlError as error:
                 self.display.notice(ticket.title, f"{error}, so the run starts again")
@@ -107,7 +110,7 @@ class Coordinator:
             case Points(points):
                 self._event_logs[ticket].add(points)
             case Checkpoint(step, state, final):
-                store.write_checkpoint(ticket.folder, ticket.checkpoint_key(), state, final)
+                write_checkpoint(ticket.folder, ticket.checkpoint_key(), state, final)
                 if step > ticket.saved_step:
                     ticket.saved_step, ticket.deaths = step, 0
             case Notice(text):

@@ -14,7 +14,7 @@ import loky
 from ecorl_ma.core.suites import VALIDATION, Suite
 from ecorl_ma.core.task import Task, Validation, validation_fields
 from ecorl_ma.results.evaluations import read_evaluations, scores_folder, student_key
-from ecorl_ma.results.groups import SEPARATOR
+from ecorl_ma.results.factors import SEPARATOR
 from ecorl_ma.results.records import ArmRecord, EvaluationRecord
 from ecorl_ma.results.stored import StoredRun, StoredStudy, read_study, read_study_record
 from ecorl_ma.results.students import StoredStudent, find_arm, finished_runs, stored_student
@@ -22,7 +22,8 @@ from ecorl_ma.results.transfer import suite_on
 from ecorl_ma.study import store
 from ecorl_ma.study.cluster import connected
 from ecorl_ma.study.coordinator import Coordinator, Ticket
-from ecorl_ma.study.execute import MAX_WORKERS, Execution, run_jobs
+from ecorl_ma.study.execute import run_jobs
+from ecorl_ma.study.options import MAX_WORKERS, Execution
 from ecorl_ma.study.preflight import plugin_record
 from ecorl_ma.study.progress import Display
 from ecorl_ma.study.scoring import PROGRESS_STEPS, ScoringSpec, shapings_of
@@ -73,7 +74,7 @@ def run_evaluations(
     with cluster as client, store.locked(directory):
         study = read_study(directory)
         asked = [find_arm(study, name) for name in as_list(request.arms or [])]
-        asked = [arm for arm in study.record.arms if arm in asked or not (asked or arm.outside)]
+        asked = [arm for arm in study.record.trained if arm in asked or not asked]
         arms = _students(study, asked, objects)
         plans = list(_plans(request, [first for first, _ in arms]))
         folders = _register(study, plans, asked)

@@ -4,145 +4,100 @@ import dataclasses
 import functools
 import os
 import signal
-from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import Field
-from rich.console import Console
+from typing import Any
 
 from ecorl_ma.results.identity import default_directory, readable_name
 from ecorl_ma.results.records import StudyRecord
-from ecorl_ma.results.stored import run_folder
+from ecorl_ma.results.stored import read_study, run_folder
 from ecorl_ma.study import store, tensorboard
 from ecorl_ma.study.cluster import connected, run_on_cluster
 from ecorl_ma.study.coordinator import Coordinator, Ticket
-from ecorl_ma.study.design import check_design
 from ecorl_ma.study.memory import workers_that_fit
+from ecorl_ma.study.merging import merge
+from ecorl_ma.study.opening import Opening, Wanted, as_part
+from ecorl_ma.study.options import MAX_WORKERS, Execution
 from ecorl_ma.study.preflight import preflight
 from ecorl_ma.study.progress import Display
 from ecorl_ma.study.run import RunSpec
-from ecorl_ma.study.spec import Study
+from ecorl_ma.study.spec import Arm, Study
 from ecorl_ma.study.workers import run_here, run_on_workers
 from ecorl_ma.support.errors import EcorlError, InputError, exits_on
 from ecorl_ma.support.files import user_path
-from ecorl_ma.support.options import check_value
 from ecorl_ma.support.text import count
 
-MAX_WORKERS = 1024
 HOW_TO_RESUME = "Finished runs are kept: run the same command to resume."
-_SETTING_TYPES = {
-    "workers": Annotated[int, Field(ge=1, le=MAX_WORKERS)] | None,
-    "checkpoint_seconds": Annotated[float, Field(ge=0)],
-    "mix_numerics": bool,
-    "tensorboard": bool,
-    "keep_runs": bool,
-    "redo_damaged": bool,
-    "keep_checkpoints": bool,
-}
+Out = str | os.PathLike[str] | None
 
 
-@dataclass(frozen=True)
-class Execution:
-    """How a study is run. None of this changes a result."""
-
-    workers: int | None = None
-    """The number of worker processes; by default one for each core, as memory allows.
-
-    1 runs in this process. On a cluster it is the most runs at once.
-    """
-    checkpoint_seconds: float = 30
-    mix_numerics: bool = False
-    console: Console | None = None
-    cluster: Any = None
-    """A Dask client, cluster or scheduler address."""
-    tensorboard: bool = False
-    keep_runs: bool = False
-    """Keep an arm's stored runs although its code or files have changed."""
-    redo_damaged: bool = False
-    """Set damaged runs aside and run them again."""
-    keep_checkpoints: bool = False
-    """Keep each run's final state, so that it can be given more steps."""
-
-    def __post_init__(self) -> None:
-        for name, kind in _SETTING_TYPES.items():
-            object.__setattr__(self, name, check_value(name, getattr(self, name), kind))
-        if self.tensorboard:
-            tensorboard.check_installed()
-
-    @property
-    def consents(self) -> tuple[bool, bool, bool]:
-        """What the user has allowed when a stored study is extended."""
-        return self.mix_numerics, self.keep_runs, self.redo_damaged
+def dry_run(study: Study, out: Out, execution: Execution) -> Opening:
+    """Make the checks of `run_study`. Nothing is written."""
+    given, directory, _ = _checked(study, out, execution)
+    return Opening(study, given, directory, execution)
 
 
-def _runs_at_once(study: Study, execution: Execution) -> int:
-    if execution.cluster is None:
-        return workers_that_fit(study, execution.workers)
-    return execution.workers or MAX_WORKERS
-
-
-def _checked(
-    study: Study, out: str | os.PathLike[str] | None, any_steps: bool
-) -> tuple[StudyRecord, Path]:
-    """The study's record and its directory, or a refusal. Nothing is written."""
-    design = {"factor": study.factor, "baseline": study.baseline, "batches": study.batches}
-    given = preflight(study).model_copy(update=design)
-    directory = user_path(default_directory(given, any_steps) if out is None else out)
-    if not (directory / "study.json").exists():  # else the choice may be among the stored arms
-        check_design(given)
-    return given, directory
-
-
-def dry_run(study: Study, out: str | os.PathLike[str] | None, execution: Execution) -> StudyRecord:
-    """The study's record, after the checks of `run_study`. Nothing is written."""
-    given, directory = _checked(study, out, execution.keep_checkpoints)
-    _runs_at_once(study, execution)
-    if (directory / "study.json").exists():
-        store.check_study(directory, given, *execution.consents)
-    return given
-
-
-def run_study(study: Study, out: str | os.PathLike[str] | None, execution: Execution) -> Path:
+def run_study(study: Study, out: Out, execution: Execution) -> Path:
     """Run what is not yet finished in `out`, and return that directory."""
-    given, directory = _checked(study, out, execution.keep_checkpoints)
-    at_once = _runs_at_once(study, execution)
+    given, directory, at_once = _checked(study, out, execution)
+    if not directory.exists():  # refuse before the folder is made
+        Opening(study, given, directory, execution)
     cluster = nullcontext() if execution.cluster is None else connected(execution.cluster)
     with cluster as client, store.locked(directory):
         tell = functools.partial(Display(execution.console, 0, 0).notice, str(directory))
-        record = store.open_study(directory, given, *execution.consents, tell)
-        for title, batch in _batches(study, record, directory):
-            tickets = _unfinished(batch, record, directory, execution)
+        opening = Opening(study, given, directory, execution, tell)
+        opening.write()
+        record, wanted, title = opening.study.record, opening.wanted, str(directory)
+        arms = dict(zip(wanted, study.arms, strict=True))
+        while wanted:
+            tickets = _unfinished(study, arms, wanted, record, directory, execution)
             with Display(execution.console, len(tickets), study.steps) as display:
-                kept = len(batch.arms) * len(batch.seeds) - len(tickets)
+                kept = sum(map(len, wanted.values())) - len(tickets)
                 runs = count(len(tickets), "run")
                 earlier = f", {kept} finished earlier" if kept else ""
                 display.notice(title, f"{runs} of {study.steps:,} steps{earlier}")
                 coordinator = Coordinator(tickets, display, execution.checkpoint_seconds)
                 run_jobs(coordinator, client, at_once, execution)
+            record, wanted = _add_batch(study, arms, directory) if study.plan else (record, {})
+            title = f"another batch, for {count(len(wanted), 'arm')} still undecided"
     return directory
 
 
-def _batches(study: Study, stored: StudyRecord, directory: Path) -> Iterator[tuple[str, Study]]:
-    """The parts of the study to run, each once the one before has ended, and a title for each.
+def _checked(study: Study, out: Out, execution: Execution) -> tuple[StudyRecord, Path, int]:
+    """The study's record, its directory and the number of runs at once; or a refusal."""
+    if execution.tensorboard:
+        tensorboard.check_installed()
+    design = {"factor": study.factor, "baseline": study.baseline}
+    given = preflight(study).model_copy(update=design)
+    directory = default_directory(given, execution.keep_checkpoints) if out is None else out
+    at_once = execution.workers or MAX_WORKERS
+    if execution.cluster is None:
+        at_once = workers_that_fit(study, execution.workers)
+    return given, user_path(directory), at_once
 
-    Which arms get a batch follows from the stored results of the earlier batches alone, so neither
-    an interruption nor the number of workers can change it.
+
+def _add_batch(study: Study, arms: dict[str, Arm], directory: Path) -> tuple[StudyRecord, Wanted]:
+    """Give each of `arms` that is still undecided its next batch of seeds, if it has one left.
+
+    That follows from the stored results of whole batches alone, so neither an interruption nor the
+    number of workers can change it.
     """
-    first, *later = study.batches or [list(study.seeds)]
-    yield str(directory), dataclasses.replace(study, seeds=first)
-    folders = {arm.name: arm.folder for arm in stored.arms}
-    for batch, seeds in enumerate(later, 1):
-        from ecorl_ma.results.summary import read_findings  # slow to import
+    from ecorl_ma.results.summary import Findings  # slow to import
+    from ecorl_ma.results.verdicts import open_arms
 
-        findings = read_findings(directory)
-        due = {findings.arms[name].folder for name in findings.arms_due[batch]}
-        if not (arms := [arm for arm in study.arms if folders[arm.name] in due]):
-            return
-        title = f"batch {batch + 1}, for {count(len(arms), 'arm')} still undecided"
-        yield title, dataclasses.replace(study, arms=arms, seeds=seeds)
+    stored = read_study(directory)
+    findings = Findings(stored)
+    undecided = open_arms(findings.verdicts["auc"], [a for g in findings.groups for a in g.lost])
+    due = []
+    for arm in stored.record.trained:
+        left = [batch for batch in study.batches if not set(batch) <= set(arm.seeds)]
+        if left and arm.folder in arms and arm.name in undecided:
+            due.append(arm.model_copy(update={"seeds": left[0]}))
+    if not due:
+        return stored.record, {}
+    record = merge(stored, [as_part(directory, stored.record, due, study.plan)]).study.record
+    store.write_study(directory, record)
+    return record, {arm.folder: arm.seeds for arm in due}
 
 
 def run_jobs(coordinator: Coordinator, client: Any, at_once: int, execution: Execution) -> None:
@@ -165,28 +120,34 @@ def run_jobs(coordinator: Coordinator, client: Any, at_once: int, execution: Exe
 
 
 def _unfinished(
-    study: Study, stored: StudyRecord, directory: Path, execution: Execution
+    study: Study,
+    arms: dict[str, Arm],
+    wanted: Wanted,
+    stored: StudyRecord,
+    directory: Path,
+    execution: Execution,
 ) -> list[Ticket]:
     """Seed by seed, so that a study in progress already compares all its arms."""
-    records = {record.name: record for record in stored.arms}
+    records = {record.folder: record for record in stored.trained}
     tickets = []
-    for seed in study.seeds:
-        for arm in study.arms:
-            record = records[arm.name]
-            folder = run_folder(directory, record, seed)
-            if not store.is_finished(folder):
-                spec = RunSpec(
-                    arm,
-                    seed,
-                    study.steps,
-                    study.eval_every,
-                    record.validation,
-                    clip=seed == stored.seeds[0],
-                    stages=record.stages,
-                    weights=arm.start.weights(seed) if arm.start else None,
-                    keep_checkpoint=execution.keep_checkpoints,
-                )
-                events = directory / "tensorboard" / readable_name(record) / folder.name
-                logged = events if execution.tensorboard else None
-                tickets.append(Ticket(spec, folder, logged, record.modules()))
-    return tickets
+    for folder, seeds in wanted.items():
+        arm, record = arms[folder], records[folder]
+        for seed in (s for s in seeds if not store.is_finished(run_folder(directory, record, s))):
+            spec = RunSpec(
+                dataclasses.replace(arm, name=record.name, start=None),
+                seed,
+                study.steps,
+                study.eval_every,
+                record.validation,
+                clip=seed == record.seeds[0],
+                stages=record.stages,
+                weights=arm.start.weights(seed) if arm.start else None,
+                keep_checkpoint=execution.keep_checkpoints,
+            )
+            events = directory / "tensorboard" / readable_name(record) / f"seed-{seed}"
+            logged = events if execution.tensorboard else None
+            tickets.append(
+                Ticket(spec, run_folder(directory, record, seed), logged, record.modules())
+            )
+    order = {seed: place for place, seed in enumerate(study.seeds)}
+    return sorted(tickets, key=lambda ticket: order[ticket.spec.seed])

@@ -56,8 +56,7 @@ def preflight(study: Study) -> StudyRecord:
         versions=_versions(),
         steps=study.steps,
         eval_every=study.eval_every,
-        seeds=list(study.seeds),
-        arms=arms,
+        arms=list(arms),
     )
 
 
@@ -104,6 +103,7 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, _Tried]) -> ArmRecord:
     faults, floor, ceiling, world = tried[key]
     record = ArmRecord(
         name=arm.name,
+        fixed_name=arm.fixed_name,
         folder="",
         task=plugin_record(arm.task, task, world),
         teacher=plugin_record(arm.teacher, teacher),

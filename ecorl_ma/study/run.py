@@ -67,6 +67,7 @@ def record_of(run: Run) -> RunRecord:
         steps=run.step,
         probe_steps=run.curriculum.probes.spent,
         seconds=round(run.seconds, 3),
+        time_spent={part: round(seconds, 3) for part, seconds in run.time_spent.items()},
         reward_rate=run.lessons.total_reward / run.step,
         first_solve=run.curriculum.first_solve,
         visit_entropy=run.visits.entropy(),

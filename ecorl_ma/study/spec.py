@@ -11,7 +11,9 @@ import numpy as np
 from pydantic import Field
 
 from ecorl_ma.core.task import Task, Validation, validation_fields
-from ecorl_ma.results.groups import FACTORS, SEPARATOR, level_label
+from ecorl_ma.results.factors import SEPARATOR, label, unused
+from ecorl_ma.results.groups import FACTORS
+from ecorl_ma.study.options import USUAL_STUDENT, Options, options_from
 from ecorl_ma.study.starting import Start, find_start
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.options import Count, check_value
@@ -24,8 +26,6 @@ from ecorl_ma.training.run import Worlds, lesson_for_worlds
 from ecorl_ma.training.suites import Source, named_suites
 from ecorl_ma.training.task_check import built_task
 
-USUAL_TASK = "tool-making:resources=1,dynamics=0.05"
-USUAL_TEACHERS = ("none", "linear", "mastery", "auto")
 MAX_ARMS = 2_000
 MAX_RUNS = 20_000
 MAX_BATCHES = 10
@@ -34,13 +34,6 @@ MAX_LESSONS = 10**7
 MAX_VALIDATIONS = 10**6
 
 Seed = Annotated[int, Field(ge=0, le=2**32 - 1)]
-
-
-class _Default(str):
-    """A default that can be told from the same text given on purpose."""
-
-
-USUAL_STUDENT = _Default("double-dqn")
 
 
 @dataclass(frozen=True)
@@ -57,6 +50,8 @@ class Arm:
     suites: Mapping[str, Source] = field(default_factory=dict, hash=False)
     worlds: int = 1
     start: Start | None = field(default=None, compare=False)
+    fixed_name: bool = True
+    """Whether it keeps this name in a study. If not, the name is made from what varies there."""
 
     def game(self) -> Game:
         return Game(
@@ -83,7 +78,10 @@ class Study:
     def __post_init__(self) -> None:
         if not self.arms:
             raise InputError("a study needs at least one task, teacher and student")
-        check_seeds(self.seeds, len(self.arms))
+        check_size(len(self.arms), len(self.arms) * len(self.seeds))
+        if not self.seeds or len(set(self.seeds)) < len(self.seeds):
+            raise InputError("a study needs at least one seed, and no seed twice")
+        check_tuning_apart(self.seeds)
         lessons = [arm.lesson_steps for arm in self.arms]
         check_eval_every(self.eval_every, lessons)
         if self.steps > min(lessons) * MAX_LESSONS:
@@ -95,85 +93,77 @@ class Study:
 
     @property
     def batches(self) -> list[list[int]]:
-        """The seeds that are added before each analysis; none if the number of seeds is fixed."""
+        """The seeds that are added before each analysis."""
         if self.first_batch is None:
-            return []
+            return [list(self.seeds)]
         first, rest = list(self.seeds[: self.first_batch]), list(self.seeds[self.first_batch :])
         # Each analysis spends some of the error rate, so a long study gets larger batches.
         size = max(len(first), math.ceil(len(rest) / (MAX_BATCHES - 1)))
         return [first, *(rest[start : start + size] for start in range(0, len(rest), size))]
 
+    @property
+    def plan(self) -> list[int]:
+        """The number of seeds at each analysis, if there may be several."""
+        return list(itertools.accumulate(map(len, self.batches))) if self.batches[1:] else []
+
     def validation_of(self, task: Task) -> Validation:
         return task.validation_with(self.validation)
 
 
-def declare(
-    task: object,
-    teachers: object,
-    student: object = USUAL_STUDENT,
-    *,
-    seeds: int | str | Sequence[int] = 5,
-    first_seed: int | str = 0,
-    steps: int | str = 300_000,
-    eval_every: int | str | None = None,
-    episodic: bool | Sequence[bool] = False,
-    reward: str | Sequence[str] = "sparse",
-    lesson_steps: int | str | Sequence[int | str] = 500,
-    validation: Validation | Mapping[str, Any] | str | None = None,
-    suites: Any = (),
-    worlds: int | str = 1,
-    max_seeds: int | str | None = None,
-    factor: str | None = None,
-    baseline: str | None = None,
-    start_from: object = None,
-    start_arm: str | None = None,
-    **task_options: Any,
-) -> Study:
+def declare(task: object, teacher: object, student: object = None, **keywords: Any) -> Study:
+    """The study of a call to `compare` with these arguments."""
+    return study_of(options_from({"task": task, "teacher": teacher, "student": student} | keywords))
+
+
+def study_of(options: Options) -> Study:
     """A study with an arm for each combination of the lists. A dict names its items."""
-    budget = check_value("steps", steps, Annotated[int, Field(ge=1, le=MAX_STEPS)])
-    copies = check_value("worlds", worlds, Worlds)
+    steps = check_value("steps", options.steps, Annotated[int, Field(ge=1, le=MAX_STEPS)])
+    worlds = check_value("worlds", options.worlds, Worlds)
     lessons = [
-        lesson_for_worlds(check_value("lesson_steps", value, Count), budget, copies)
-        for value in as_list(lesson_steps)
+        lesson_for_worlds(check_value("lesson_steps", value, Count), steps, worlds)
+        for value in as_list(options.lesson_steps)
     ]
-    endings = [check_value("episodic", value, bool) for value in as_list(episodic)]
-    start = find_start(start_from, _name("start_arm", start_arm))
-    stored = start and student is USUAL_STUDENT
-    students = [start.student()] if start and stored else plugins_of("student", student)
-    axes: dict[str, list[Any]] = {
-        "task": plugins_of("task", task, task_options),
-        "episodic": endings,
-        "reward": as_list(reward),
+    start = find_start(options.start_from, _name("start_arm", options.start_arm))
+    factors: dict[str, list[Any]] = {
+        "task": plugins_of("task", options.task, options.task_options),
+        "episodic": [check_value("episodic", value, bool) for value in as_list(options.episodic)],
+        "reward": as_list(options.reward),
         "lesson_steps": lessons,
-        "student": [start.labelled(each) for each in students] if start else students,
-        "teacher": plugins_of("teacher", teachers),
+        "student": _students(options.student, start),
+        "teacher": plugins_of("teacher", options.teacher),
     }
-    check_arm_count(math.prod(map(len, axes.values())))
-    named_by = [
-        axis for axis, items in axes.items() if len(items) > 1 or (start and axis == "student")
-    ]
-    if "teacher" not in named_by:
-        named_by.append("teacher")
-    arms, scored_on = [], named_suites(suites)
-    for choice in itertools.product(*axes.values()):
-        chosen = dict(zip(axes, choice, strict=True))
-        name = SEPARATOR.join(level_label(axis, chosen[axis]) for axis in named_by)
-        arms.append(Arm(name, **chosen, suites=scored_on, worlds=copies, start=start))
-    first_seeds = _seeds(seeds, first_seed)
-    every = check_value("eval_every", eval_every, Count | None)
-    asked = validation_fields(validation)
+    check_size(math.prod(map(len, factors.values())))
+    always = ("teacher", "student") if start else ("teacher",)
+    named_by = [factor for factor, values in factors.items() if values[1:] or factor in always]
+    arms: dict[str, Arm] = {}
+    suites = named_suites(options.suite)
+    for values in itertools.product(*factors.values()):
+        own = dict(zip(factors, values, strict=True))
+        name = unused(SEPARATOR.join(label(factor, own[factor]) for factor in named_by), arms)
+        arms[name] = Arm(name, **own, suites=suites, worlds=worlds, start=start, fixed_name=False)
+    seeds, most = _seeds(options.seeds, options.first_seed), options.max_seeds
+    every = check_value("eval_every", options.eval_every, Count | None)
+    validation = validation_fields(options.validation)
     if not every:
-        asked, every = usual_validation(list(map(built_task, axes["task"])), asked, budget, lessons)
+        tasks = list(map(built_task, factors["task"]))
+        validation, every = usual_validation(tasks, validation, steps, lessons)
     return Study(
-        arms=_told_apart(arms),
-        seeds=first_seeds if max_seeds is None else _up_to(first_seeds, max_seeds),
-        steps=budget,
+        arms=list(arms.values()),
+        seeds=seeds if most is None else _up_to(seeds, most),
+        steps=steps,
         eval_every=every,
-        validation=asked,
-        factor=checked_factor(factor),
-        baseline=_name("baseline", baseline),
-        first_batch=None if max_seeds is None else len(first_seeds),
+        validation=validation,
+        factor=checked_factor(options.factor),
+        baseline=_name("baseline", options.baseline),
+        first_batch=None if most is None else len(seeds),
     )
+
+
+def _students(given: object, start: Start | None) -> list[Plugin]:
+    if not start:
+        return plugins_of("student", USUAL_STUDENT if given is None else given)
+    students = [start.student()] if given is None else plugins_of("student", given)
+    return [start.labelled(student) for student in students]
 
 
 def _name(option: str, value: str | None) -> str | None:
@@ -190,22 +180,18 @@ def checked_factor(factor: str | None) -> str | None:
     return name
 
 
-def check_arm_count(arms: int) -> None:
+def check_size(arms: int, runs: int = 0) -> None:
     if arms > MAX_ARMS:
         raise InputError(f"{arms:,} arms are over the limit of {MAX_ARMS:,}")
+    if runs > MAX_RUNS:
+        raise InputError(f"{runs:,} runs of {arms:,} arms are over the limit of {MAX_RUNS:,} runs")
 
 
-def check_seeds(seeds: Sequence[int], arms: int) -> None:
-    check_arm_count(arms)
-    if len(seeds) * arms > MAX_RUNS:
-        raise InputError(f"{arms} arms × {len(seeds)} seeds is over the limit of {MAX_RUNS:,} runs")
-    if not seeds or len(set(seeds)) < len(seeds):
-        raise InputError("a study needs at least one seed, and no seed twice")
-    if min(seeds) < FIRST_TUNING_SEED <= max(seeds):
+def check_tuning_apart(seeds: Sequence[int]) -> None:
+    if seeds and min(seeds) < FIRST_TUNING_SEED <= max(seeds):
         raise InputError(
             f"seeds from {FIRST_TUNING_SEED} up are for tuning and have their own validation "
-            "levels, "
-            "so they cannot share a study with lower ones"
+            "levels, so they cannot share a study with lower ones"
         )
 
 
@@ -222,18 +208,6 @@ def plugins_of(
             for name, source in sources.items()
         ]
     return [resolve(kind, source, options) for source in as_list(sources)]
-
-
-def _told_apart(arms: list[Arm]) -> list[Arm]:
-    """Two objects of one class have the same label, so later ones get a number."""
-    renamed: dict[str, Arm] = {}
-    for arm in arms:
-        name, number = arm.name, 1
-        while name in renamed:
-            number += 1
-            name = f"{arm.name} #{number}"
-        renamed[name] = dataclasses.replace(arm, name=name)
-    return list(renamed.values())
 
 
 def _seeds(seeds: int | str | Sequence[int], first_seed: int | str) -> Sequence[int]:

@@ -2,9 +2,10 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,11 +30,19 @@ class Start:
 
     runs: Mapping[int, StoredRun]
     """By seed. Each run starts from the one with its own seed, unless they share one."""
+    arrays: Mapping[int, Mapping[str, np.ndarray]]
+    """Their weights, read at once, since their study may be continued while this one runs."""
     shared: StoredStudent | None = None
+    objects: Sequence[Plugin] = ()
+    """The tasks and students that their study was given as Python objects."""
 
     @property
     def first(self) -> StoredRun:
         return next(iter(self.runs.values()))
+
+    @property
+    def directory(self) -> Path:
+        return self.first.folder.parents[2].resolve()
 
     @property
     def key(self) -> str:
@@ -61,18 +70,21 @@ class Start:
 
     def student(self) -> Plugin:
         """The stored student with its options, for a study that names no other."""
-        return self.shared.student_plugin if self.shared else rebuild("student", self.first)
+        if self.shared:
+            return self.shared.student_plugin
+        return rebuild("student", self.first, self.objects)
 
     def labelled(self, student: Plugin) -> Plugin:
         return dataclasses.replace(student, label=f"{student.label} {self.label}")
 
     def weights(self, seed: int) -> dict[str, np.ndarray]:
-        return self.shared.weights() if self.shared else self.runs[seed].weights()
+        arrays = self.arrays[self.first.record.seed if self.shared else seed]
+        return {name: array.copy() for name, array in arrays.items()}
 
     def check(self, task: Plugin, student: Any, seeds: list[int]) -> None:
         """Refuse a task, a newly built student or seeds that these weights cannot start."""
         arm = self.first.arm
-        stored = {seed for seed, run in self.runs.items() if _has_weights(run)}
+        stored = {seed for seed, arrays in self.arrays.items() if arrays}
         if lacking := [] if self.shared and stored else sorted(set(seeds) - stored):
             raise InputError(
                 f"the arm {arm.name!r} has no stored weights to start from for "
@@ -80,7 +92,7 @@ class Start:
             )
         before = self.shared
         with suppress(InputError):  # a task that was a Python object leaves the check to weights
-            before = before or stored_student(self.first)
+            before = before or stored_student(self.first, self.objects)
         if before:
             before.fitting(task)
         try:
@@ -99,7 +111,8 @@ def find_start(source: object, arm: str | None) -> Start | None:
             raise InputError("start_arm goes with start_from, which names the study")
         return None
     if isinstance(source, StoredStudent):
-        return Start({source.run.record.seed: source.run}, source.unbuilt())
+        seed = source.run.record.seed
+        return Start({seed: source.run}, {seed: source.stored_weights}, source.unbuilt())
     if not isinstance(directory := getattr(source, "directory", source), str | os.PathLike):
         raise InputError(f"start_from={source!r} is not a study or a stored student")
     study = read_study(directory)
@@ -111,8 +124,5 @@ def find_start(source: object, arm: str | None) -> Start | None:
     record = find_arm(study, names[0] if arm is None else arm)
     if not (runs := finished_runs(study, record)):
         raise InputError(f"the arm {record.name!r} of {directory} has no finished run")
-    return Start(runs)
-
-
-def _has_weights(run: StoredRun) -> bool:
-    return (run.folder / "weights.safetensors").exists()
+    arrays = {seed: run.weights() for seed, run in runs.items()}
+    return Start(runs, arrays, objects=getattr(source, "_objects", ()))

@@ -7,8 +7,8 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from ecorl_ma.study.execute import Execution
-from ecorl_ma.study.spec import USUAL_TASK, USUAL_TEACHERS, Study, check_arm_count, declare
+from ecorl_ma.study.options import OPTIONS, in_the_singular
+from ecorl_ma.study.spec import check_size
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.files import InputFile, paths_relative_to, user_path
 from ecorl_ma.support.options import Count, check_value
@@ -18,22 +18,6 @@ from ecorl_ma.training.suites import named_suites
 
 FORMAT = 1
 PLUGIN_KEYS: tuple[Kind, ...] = ("task", "teacher", "student")
-SWEPT_KEYS = ("episodic", "reward", "lesson_steps")
-DESIGN_KEYS = ("max_seeds", "factor", "baseline")
-STUDY_KEYS = (
-    "seeds",
-    "first_seed",
-    "steps",
-    "eval_every",
-    "worlds",
-    "validation",
-    "start_from",
-    "start_arm",
-    *SWEPT_KEYS,
-    *DESIGN_KEYS,
-)
-EXECUTION_KEYS = tuple(f.name for f in dataclasses.fields(Execution) if f.name != "console")
-KEYS = (*PLUGIN_KEYS, *STUDY_KEYS, *EXECUTION_KEYS, "suite", "out")
 
 
 def read_study_file(path: str | os.PathLike[str], skip: Collection[str] = ()) -> dict[str, Any]:
@@ -46,28 +30,18 @@ def read_study_file(path: str | os.PathLike[str], skip: Collection[str] = ()) ->
         raise InputError(f"{file}: {error}") from error
 
 
-def declare_from(settings: Mapping[str, Any]) -> Study:
-    """The study that these keys describe; what they leave out takes its default."""
-    return declare(
-        settings.get("task", USUAL_TASK),
-        settings.get("teacher", USUAL_TEACHERS),
-        suites=settings.get("suite"),
-        **{key: settings[key] for key in ("student", *STUDY_KEYS) if key in settings},
-    )
-
-
 def _settings(document: dict[str, Any], file: InputFile, skip: Collection[str]) -> dict[str, Any]:
-    settings = _with_underscores(document)
+    settings = in_the_singular(_with_underscores(document))
     if (found := check_value("format", settings.pop("format", FORMAT), Count)) > FORMAT:
         raise InputError(f"it has format {found}, and this ecorl-ma reads up to {FORMAT}")
     if not settings:
         raise InputError("it sets nothing; a study file has keys such as task, teacher and steps")
     for key, value in settings.items():
-        if key not in KEYS:
-            raise unknown("key", key, KEYS)
+        if key not in OPTIONS:
+            raise unknown("key", key, OPTIONS)
         if value == []:
             raise InputError(f"{key} is an empty list")
-        if isinstance(value, list) and key not in (*PLUGIN_KEYS, *SWEPT_KEYS, "seeds", "suite"):
+        if isinstance(value, list) and not (OPTIONS[key].several or key == "seeds"):
             raise InputError(f"{key} takes one value, which all arms of a study share")
     settings = {key: value for key, value in settings.items() if key not in skip}
     folder = file.path.parent
@@ -77,7 +51,7 @@ def _settings(document: dict[str, Any], file: InputFile, skip: Collection[str]) 
                 settings[kind] = _plugins(kind, settings[kind])
         if "suite" in settings:
             settings["suite"] = named_suites(settings["suite"])
-    for key in settings.keys() & {"out", "start_from"}:
+    for key in (key for key in settings if OPTIONS[key].metavar == "DIR"):
         settings[key] = folder / user_path(check_value(key, settings[key], str))
     return settings
 
@@ -86,7 +60,7 @@ def _plugins(kind: Kind, entries: object) -> list[Plugin]:
     plugins: list[Plugin] = []
     for entry in entries if isinstance(entries, list) else [entries]:
         plugins += _swept(kind, entry if isinstance(entry, dict) else {"name": entry})
-        check_arm_count(len(plugins))
+        check_size(len(plugins))
     return plugins
 
 
@@ -118,20 +92,20 @@ def _checked_sweep(owner: str, sweep: object, fixed: Collection[str]) -> dict[st
     for option, values in lists.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"{owner}: sweep.{option} must be a list of values in [ ]")
-        check_arm_count(len(values))
+        check_size(len(values))
         if twice := [value for place, value in enumerate(values) if value in values[:place]]:
             hint = "; numbers take a decimal point" if type(twice[0]) is int else ""
             raise InputError(f"{owner}: sweep.{option} has {twice[0]!r} twice{hint}")
         if option in fixed:
             raise InputError(f"{owner}: {option} is both set and swept")
-    check_arm_count(math.prod(map(len, lists.values())))
+    check_size(math.prod(map(len, lists.values())))
     return lists
 
 
 def _hint(message: str, options: Mapping[str, Any]) -> str:
     """Advice for two common TOML mistakes: a key under the wrong table, and a list to sweep."""
     for key, value in options.items():
-        if key in KEYS and f"option {key!r}" in message:
+        if key in OPTIONS and f"option {key!r}" in message:
             return f"; the study's own {key} goes above the first [table]"
         if isinstance(value, list) and f"{key}={value}" in message:
             return f"; for an arm with each value, write sweep.{key}"

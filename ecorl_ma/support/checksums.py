@@ -32,7 +32,7 @@ def unsealed(text: str | bytes) -> dict[str, Any]:
         raise ValueError("it names no format")
     found = fields.pop("checksum", None)
     # A later format may have other checksums, and is the caller's to refuse.
-    expected = fields["format"] == 2 or (found and fields["format"] < 2)
+    expected = fields["format"] in (2, 3) or (found and fields["format"] < 2)
     if expected and found != sealed(fields)["checksum"]:
         raise ValueError("its content does not match its checksum")
     return fields

@@ -40,7 +40,7 @@ def said(directory):
         (
             [LOW, NEARLY],
             'No significant difference from "a" was found for "b".',
-            'about 15 seeds for "b"',
+            'about 35 seeds for "b"',
         ),
         (
             [LOW, [[score] * 10 + [0.9] for score in LOW]],

@@ -84,9 +84,8 @@ def test_each_task_has_a_verdict_and_scales_are_never_mixed(study):
 
 def test_arms_that_are_validated_differently_are_not_alike(study):
     other = Arm("auto", list(FIVE + 0.5), "auto", record={"validation": Validation(tasks=7)})
-    first, second = verdicts(study(Arm("none", list(FIVE)), other, merged=True))
-    assert first[0].endswith(" / none")
-    assert second == ["validation 7×100, epsilon=0.1 / auto", "", ""]
+    first, second = verdicts(study(Arm("none", list(FIVE)), other))
+    assert (first, second) == (["none", "none", ""], ["auto", "", ""])
 
 
 def test_finals_that_differ_by_rounding_tie(study):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from ecorl_ma.study.execute import Execution, run_study
+from ecorl_ma.study.execute import run_study
+from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import declare
 from ecorl_ma.support.checksums import sealed, unsealed
 
@@ -93,7 +94,7 @@ def results(directory):
     for path in Path(directory).glob("runs/*/*/*"):
         content = path.read_bytes()
         if path.name == "run.json":
-            content = json.loads(content) | {"seconds": 0, "checksum": ""}
+            content = json.loads(content) | {"seconds": 0, "time_spent": {}, "checksum": ""}
         files[str(path.relative_to(directory))] = content
     assert files
     return files

@@ -1,6 +1,5 @@
 """A stored file that is cut or altered gives the original result or "is damaged", never another."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from ecorl_ma.adapters.teacher_file import TeacherNetwork
 from ecorl_ma.apps.reproduce.scenario import read_json, write_json
 from ecorl_ma.apps.teach.records import Teaching
 from ecorl_ma.experiment import Scores
+from ecorl_ma.results.records import StudyRecord
 from ecorl_ma.results.stored import read_record, read_study
-from ecorl_ma.study import store
+from ecorl_ma.study.checkpoints import read_checkpoint, write_checkpoint
 from ecorl_ma.support.errors import EcorlError
 from ecorl_ma.support.files import InputFile
 from scenarios.shipped import SHIPPED
@@ -120,9 +120,9 @@ def test_format_1_notices_what_is_cut_or_lost(tmp_path):
 
 
 def test_a_checkpoint(tmp_path):
-    store.write_checkpoint(tmp_path, "key", b"state 1\nstate 2\n")
+    write_checkpoint(tmp_path, "key", b"state 1\nstate 2\n")
     path = tmp_path / "checkpoint.bin"
-    assert refusals(path, lambda: store.read_checkpoint(tmp_path, "key")) == 100
+    assert refusals(path, lambda: read_checkpoint(tmp_path, "key")) == 100
 
 
 def test_a_scenario_s_scores_and_details(tmp_path):
@@ -178,14 +178,16 @@ def test_weights_may_be_deleted_and_line_ends_converted(whole, study):
 
 
 def test_a_lost_study_json_comes_back_with_its_design(study, console):
-    design = {"baseline": "linear", "batches": [[0], [1]]}
-    store.write_study(study, read_study(study).record.model_copy(update=design))
+    kept = read_study(
+        run(study, "linear", DQN, "hunting:size=6", seeds=3, baseline="linear")
+    ).record
+    assert len(kept.analyses) == 2
     (study / "study.json").unlink()
-    assert read_study(study).record.batches == design["batches"]
+    assert read_study(study).record == kept
     again(study, console=console)
     assert "restored from its copy" in console.file.getvalue()
     assert "0 runs of 200 steps, 2 finished earlier" in console.file.getvalue()
-    assert design.items() <= json.loads((study / "study.json").read_text()).items()
+    assert read_record(study / "study.json", StudyRecord) == kept
 
 
 def test_without_its_copy_it_is_rebuilt_from_the_runs_and_says_what_is_lost(whole, study, console):
@@ -198,7 +200,7 @@ def test_without_its_copy_it_is_rebuilt_from_the_runs_and_says_what_is_lost(whol
     run(study, "linear", DQN, "hunting:size=6", {"console": console}, seeds=1)
     assert "0 runs of 200 steps, 1 finished earlier" in console.file.getvalue()
     assert ecorl_ma.load(study).curves.equals(ecorl_ma.load(whole).curves)
-    assert "--max-seeds" in read_study(again(study)).record.arms[0].notes[0]
+    assert "--max-seeds" in read_study(again(study)).record.arms[0].history[0]
 
 
 @pytest.mark.parametrize("other", [{"steps": 80}, {"steps": 240}, {"eval_every": 100}])

@@ -1,6 +1,6 @@
 """--factor, --baseline and --max-seeds, from the command to the stored study."""
 
-import json
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -13,9 +13,12 @@ from ecorl_ma import InputError
 from ecorl_ma.apps.watch import watch
 from ecorl_ma.report.answer import answer
 from ecorl_ma.report.setup import setup
+from ecorl_ma.results.stored import read_study
 from ecorl_ma.results.summary import read_findings
-from ecorl_ma.study.spec import declare
-from ecorl_ma.study.study_file import declare_from, read_study_file
+from ecorl_ma.study import store
+from ecorl_ma.study.options import Options
+from ecorl_ma.study.spec import declare, study_of
+from ecorl_ma.study.study_file import read_study_file
 
 
 def until_decided(sequential):
@@ -40,26 +43,44 @@ def test_only_undecided_arms_get_more_seeds(sequential):
 
 
 def test_a_later_report_allows_for_the_repeated_analyses(sequential):
-    # The sweep of 6 seeds by 6 has p = 2/924. Holm doubles it, and four analyses about treble it.
+    # A sweep of 6 seeds by 11 has p = 2/12376. Holm doubles it, and four looks about treble it.
     p = ecorl_ma.load(sequential).comparisons.query("measure == 'auc'")["p"].iloc[0]
-    assert 2.5 * 2 * 2 / 924 < p < 4 * 2.1 * 2 / 924
+    assert 2.5 * 2 * 2 / 12376 < p < 4 * 2.1 * 2 / 12376
 
 
-def test_an_interrupted_batch_resumes_to_the_same_study_on_other_workers(sequential, tmp_path):
-    out = shutil.copytree(sequential, tmp_path / "out")
-    first = json.loads((out / "study.json").read_text())["arms"][0]["folder"]
-    for folder in out.glob("runs/*/seed-*"):
-        if int(folder.name[5:]) > 5 or folder == out / "runs" / first / "seed-4":
-            shutil.rmtree(folder)
-    assert ecorl_ma.load(out).summary["pending"][0] == 1
-    run(out, **until_decided(sequential), how={"workers": 2})
+def test_an_interrupted_study_resumes_to_the_same_runs_and_log(sequential, monkeypatch):
+    out = sequential.with_name("interrupted")
+    pending = set()
+
+    def check():
+        if (out / "study.json").exists():
+            pending.add(ecorl_ma.load(out).summary["pending"].sum())
+
+    def stop_at_a_few(folder, record, files):
+        if record.seed in (1, 4, 7) and (folder.parent.name[-1], record.seed) not in stopped:
+            stopped.add((folder.parent.name[-1], record.seed))
+            raise KeyboardInterrupt
+        write_run(folder, record, files)
+
+    stopped, write_run = set(), store.write_run
+    monkeypatch.setattr(store, "write_run", stop_at_a_few)
+    while True:
+        with contextlib.suppress(KeyboardInterrupt):
+            run(out, **until_decided(out))
+            break
+        check()
+    assert len(stopped) >= 3 and min(pending) > 0
     assert results(out) == results(sequential)
+    assert read_study(out).record.analyses == read_study(sequential).record.analyses
 
 
-def test_a_plain_command_does_not_erase_the_batches(sequential, tmp_path):
+def test_a_plain_command_is_one_more_analysis(sequential, tmp_path):
     out = run(shutil.copytree(sequential, tmp_path / "out"), student="planner", seeds=[11])
-    batches = json.loads((out / "study.json").read_text())["batches"]
-    assert batches == [[0, 1, 2], [3, 4, 5], [6, 7, 8], [9, 10], [11]]
+    log = read_study(out).record.log()
+    batches = [[0, 1, 2], [3, 4, 5], [6, 7, 8], [9, 10], [11]]
+    assert [analysis.added["planner / none"] for analysis in log] == batches
+    assert [analysis.plan for analysis in log] == [[3, 6, 9, 11]] * 4 + [[]]
+    assert not ecorl_ma.load(out).summary["pending"].any()
 
 
 def test_batches_follow_the_given_seeds_and_are_at_most_ten():
@@ -129,6 +150,6 @@ def test_the_setup_shows_the_values_used_for_options_left_unset(tmp_path):
 
 
 def test_the_demo_s_arms_have_plain_names():
-    demo = declare_from(read_study_file(Path(__file__).parents[2] / "examples/demo.toml"))
+    demo = study_of(Options(**read_study_file(Path(__file__).parents[2] / "examples/demo.toml")))
     assert [arm.name for arm in demo.arms] == ["none", "linear", "auto"]
     assert demo.seeds[0] == 0

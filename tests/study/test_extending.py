@@ -26,7 +26,7 @@ def test_arms_and_seeds_that_a_later_command_leaves_out_are_kept(tmp_path):
     run(tmp_path, "uniform", seeds=[7])
     found = ecorl_ma.load(tmp_path)
     assert found.runs[["arm", "seed"]].to_numpy().tolist() == [["none", 0], ["uniform", 7]]
-    assert list(found.summary["pending"]) == [1, 1]
+    assert list(found.summary["pending"]) == [0, 0]
 
 
 def test_another_spelling_or_name_is_the_same_arm(tmp_path, console):

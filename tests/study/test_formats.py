@@ -13,7 +13,15 @@ from safetensors import safe_open
 from study.helpers import DQN, TINY_FLAGS, results, run
 
 import ecorl_ma
-from ecorl_ma.results.records import FORMAT, ArmRecord, PluginRecord, RunRecord, StudyRecord
+from ecorl_ma.results.records import (
+    FORMAT,
+    Analysis,
+    ArmRecord,
+    ImportedArm,
+    PluginRecord,
+    RunRecord,
+    StudyRecord,
+)
 from ecorl_ma.results.stored import read_study
 
 KEPT = Path(__file__).parent / "formats"
@@ -86,6 +94,16 @@ def test_format_2_gives_its_numbers():
     assert study.runs[0].record.visit_entropy == 2.935831777365845
 
 
+def test_format_3_gives_its_numbers_and_its_log():
+    summary = ecorl_ma.load(KEPT / "3/study").summary
+    assert summary[["arm", "seeds", "auc"]].to_numpy().tolist() == [
+        ["uniform", 2, 0.75],
+        ["ppo", 1, 0.5],
+    ]
+    added = [analysis.added for analysis in read_study(KEPT / "3/study").record.log()]
+    assert added == [{"uniform": [0]}, {"uniform": [1]}, {"ppo": [7]}]
+
+
 @pytest.mark.parametrize("name", ["study.json", "run.json"])
 @pytest.mark.parametrize(
     "command", [["report"], ["watch"], ["compare", "--task=robot", "--teacher=none", "--out"]]
@@ -102,7 +120,7 @@ def test_the_manual_names_every_file_column_and_field(tmp_path):
     manual = (KEPT.parents[2] / "docs/formats.md").read_text(encoding="utf-8")
     (folder,) = run(tmp_path, "none", DQN, "hunting", seeds=1).glob("runs/*/*")
     names = {path.name for path in tmp_path.rglob("*") if path.is_file()}
-    for record in (StudyRecord, ArmRecord, PluginRecord, RunRecord):
+    for record in (StudyRecord, Analysis, ArmRecord, ImportedArm, PluginRecord, RunRecord):
         names |= {name for name, field in record.model_fields.items() if not field.exclude}
     for table in folder.glob("*.csv"):
         names |= set(re.sub(r"set_\w+", "set_KNOB", table.read_text()).splitlines()[0].split(","))

@@ -68,8 +68,8 @@ def test_a_paced_continuation_is_not_pooled_with_unbroken_runs(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"steps": 80}, "200 and 80 steps"),
-        ({"eval_every": 20}, "eval_every is 40 and 20"),
+        ({"steps": 80}, "steps was 200, is now 80"),
+        ({"eval_every": 20}, "eval_every was 40, is now 20"),
         ({"suites": "low:alpha=0.5"}, "different suites"),
         ({"seeds": [1000]}, "for tuning"),
     ],

@@ -30,7 +30,11 @@ def test_its_tables_are_those_that_were_written_then(name):
     for table in (table for table in TABLES if (KEPT / name / f"{table}.csv").exists()):
         then, now = pd.read_csv(KEPT / name / f"{table}.csv"), getattr(loaded, table)
         then = then.loc[:, ~then.columns.str.contains("beats_first")]
-        pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
+        # A p-value now leaves some of the error rate for later analyses, and the order has less.
+        kept = then.columns.drop("p", errors="ignore")
+        pd.testing.assert_frame_equal(now[kept], then[kept], check_dtype=False)
+        if "p" in then:
+            assert now["p"].tolist() == pytest.approx(then["p"].tolist(), rel=0.05)
 
 
 @pytest.mark.parametrize("name", TRAINED)

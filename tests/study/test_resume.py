@@ -16,9 +16,10 @@ import pytest
 from study.helpers import DQN, MISHAP_STEP, TINY, TINY_FLAGS, results, run
 
 import ecorl_ma
-from ecorl_ma.study import store
-from ecorl_ma.study.execute import Execution, run_study
+from ecorl_ma.study.checkpoints import read_checkpoint, write_checkpoint
+from ecorl_ma.study.execute import run_study
 from ecorl_ma.study.job import Checkpoint, Ended, Job, Notice, work
+from ecorl_ma.study.options import Execution
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.study.spec import declare
 from ecorl_ma.training.classroom import Classroom
@@ -202,9 +203,9 @@ def test_a_plug_in_that_cannot_be_saved_restarts(tmp_path, console):
     study = declare("robot", Unsaveable, "tabular-q", **TINY | {"seeds": 1})
 
     with pytest.raises(KeyboardInterrupt):
-        run_study(study, tmp_path, Execution(1, 0, console=console))
+        run_study(study, tmp_path, Execution(1, checkpoint_seconds=0, console=console))
     assert console.file.getvalue().count("it cannot be saved (TypeError") == 1
-    run_study(study, tmp_path, Execution(1, 0))
+    run_study(study, tmp_path, Execution(1, checkpoint_seconds=0))
     assert steps == [0, 20, 40, 60, *range(0, 200, 20)]
 
 
@@ -241,7 +242,7 @@ def test_a_study_leaves_the_caller_s_generators_alone(tmp_path, puppet):
 
 
 def test_a_checkpoint_is_for_its_own_run_only(tmp_path):
-    store.write_checkpoint(tmp_path, "seed 0", b"state")
-    assert store.read_checkpoint(tmp_path, "seed 0") == b"state"
+    write_checkpoint(tmp_path, "seed 0", b"state")
+    assert read_checkpoint(tmp_path, "seed 0") == b"state"
     with pytest.raises(ecorl_ma.EcorlError, match="another version or spec"):
-        store.read_checkpoint(tmp_path, "seed 1")
+        read_checkpoint(tmp_path, "seed 1")

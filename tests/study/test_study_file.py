@@ -6,7 +6,9 @@ import pytest
 from study.helpers import TINY_FLAGS, results, run, snapshot
 
 from ecorl_ma import InputError
-from ecorl_ma.study.study_file import declare_from, read_study_file
+from ecorl_ma.study.options import Options
+from ecorl_ma.study.spec import study_of
+from ecorl_ma.study.study_file import read_study_file
 
 CLEAN = """\
 task = "robot"
@@ -28,7 +30,7 @@ sweep.alpha = [0.25, 0.5]
 def declared(tmp_path, content):
     path = tmp_path / "mon étude.toml"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return declare_from(read_study_file(path))
+    return study_of(Options(**read_study_file(path)))
 
 
 @pytest.mark.parametrize(
@@ -42,6 +44,7 @@ def declared(tmp_path, content):
         CLEAN.replace("100000", "100_000"),
         CLEAN.replace("100000", '"1e5"'),
         CLEAN.replace("lesson_steps", "lesson-steps"),
+        CLEAN.replace("[[teacher]]", "[[teachers]]"),
         CLEAN.replace("seeds = 2", "format = 1\nseeds = [0, 1]"),
     ],
 )
@@ -64,7 +67,8 @@ def test_every_spelling_gives_the_same_study(tmp_path, text):
         (CLEAN.replace('"robot"', "“robot”"), r"not valid TOML.*line 1"),
         (CLEAN.replace("= 2\n", "=\xa02\n"), r"line 3.* in 'seeds =\\xa02'"),
         (CLEAN.replace("steps = 100000", "Steps = 1"), "key 'Steps'; the nearest is 'steps'"),
-        (CLEAN.replace("[[teacher]]", "[[teachers]]"), "the nearest is 'teacher'"),
+        (CLEAN.replace("[[teacher]]", "[[teachr]]"), "the nearest is 'teacher'"),
+        ('teachers = "none"\n' + CLEAN, "teacher is given twice"),
         (CLEAN.replace("0.25, 0.5", "0,25, 0,5"), "sweep.alpha has 0 twice.*decimal point"),
         (CLEAN.replace("[0.25, 0.5]", "[]"), "sweep.alpha must be a list"),
         (CLEAN.replace("100000", "[1000, 2000]"), "steps takes one value"),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ecorl_ma.results.groups import SEPARATOR
+from ecorl_ma.results.factors import SEPARATOR
 from ecorl_ma.support.errors import InputError, describe
 from ecorl_ma.support.files import InputFile, user_path
 from ecorl_ma.support.tables import read_table

@@ -1,5 +1,6 @@
 """Making a study of curves. docs/importing.md states the rules."""
 
+import dataclasses
 import itertools
 import os
 import tempfile
@@ -13,21 +14,20 @@ from pydantic import Field
 
 from ecorl_ma.apps.importing.reading import Curves, read_curves
 from ecorl_ma.apps.results import Results
-from ecorl_ma.core.task import Validation
 from ecorl_ma.report.write import write_report
-from ecorl_ma.results.groups import SEPARATOR, Design
-from ecorl_ma.results.identity import folder_name
-from ecorl_ma.results.records import ArmRecord, Outside, PluginRecord, RunRecord, StudyRecord
-from ecorl_ma.results.stored import read_study, read_study_record, run_folder
-from ecorl_ma.study import store
-from ecorl_ma.study.design import check_design
+from ecorl_ma.results.factors import factors_in
+from ecorl_ma.results.identity import slug
+from ecorl_ma.results.records import Analysis, AnyArm, ImportedArm, StudyRecord
+from ecorl_ma.results.stored import read_study_record
+from ecorl_ma.study.curves import write_curves
 from ecorl_ma.study.joining import join
-from ecorl_ma.study.spec import MAX_BATCHES, MAX_RUNS, check_arm_count
-from ecorl_ma.support.checksums import checksum
+from ecorl_ma.study.merging import analysis_of
+from ecorl_ma.study.spec import MAX_BATCHES, MAX_RUNS, check_size
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.files import user_path
 from ecorl_ma.support.options import Count, check_value
 from ecorl_ma.support.text import count
+from ecorl_ma.training.plugins.fingerprint import fingerprint
 
 _MOST_NAMED = 6
 _Batches = Annotated[list[Annotated[int, Field(ge=1, le=MAX_RUNS)]], Field(max_length=MAX_BATCHES)]
@@ -81,42 +81,44 @@ def add_curves(
     baseline = None if baseline is None else check_value("baseline", baseline, str)
     label = check_value("score_label", score_label, str)
     source, curves, repeats = read_curves(table)
-    check_arm_count(len(curves))
-    if sum(map(len, curves.values())) > MAX_RUNS:
-        raise InputError(f"{source} has over {MAX_RUNS:,} runs: is the seed column right?")
-    end = _common_end(curves, wanted)
-    files = {
-        arm: {seed: _curve_file(runs[seed], end) for seed in sorted(runs)}
-        for arm, runs in curves.items()
-    }
-    arms = [
-        _arm(name, level, group, source, label, files[name], _host_folder(host, beside))
-        for name, (level, group) in _levels(list(curves), baseline).items()
+    check_size(len(curves), sum(map(len, curves.values())))
+    end, beside = _common_end(curves, wanted), _host_folder(host, beside)
+    arms: list[AnyArm] = [
+        ImportedArm(
+            name=name,
+            folder=f"{slug(name)}-{fingerprint(name)[:10]}",
+            seeds=sorted(runs),
+            score_label=label,
+            notes=list(_notes(name, curves, end, repeats[name])),
+            source=source,
+            factors=factors_in(name),
+            beside=beside,
+        )
+        for name, runs in curves.items()
     ]
-    for arm in arms:
-        arm.notes = list(_notes(arm.name, curves, end, repeats[arm.name]))
-    starts = list(itertools.accumulate(sizes, initial=0))
     record = StudyRecord(
         versions={"ecorl-ma": version("ecorl-ma")},
         steps=end,
         eval_every=_interval(curves) or end,
-        seeds=[],
         arms=arms,
+        analyses=_analyses(arms, sizes),
         baseline=baseline,
-        batches=[list(range(*ends)) for ends in itertools.pairwise(starts)],
     )
-    if sizes and max(map(len, curves.values())) > starts[-1]:
-        raise InputError(f"the batches hold {count(starts[-1], 'seed')}, and an arm has more")
-    if sizes and host and host.batches != record.batches:
-        raise InputError(f"the study in {out} has other batches: choose another --out")
-    check_design(record.model_copy(update={"arms": [*(host.arms if host else ()), *arms]}))
     with tempfile.TemporaryDirectory(prefix="ecorl-import-") as scratch:
-        store.write_study(Path(scratch), record)
-        for arm in arms:
-            for seed, content in files[arm.name].items():
-                run = RunRecord(seed=seed, status="finished", steps=end)
-                store.write_run(run_folder(Path(scratch), arm, seed), run, {"curve.csv": content})
-        return join([read_study(scratch)], out, tell, baseline)
+        study = write_curves(Path(scratch), record, curves)
+        # So that a refusal names `out`, and not the scratch folder.
+        return join([dataclasses.replace(study, directory=out)], out, tell, leading=True)
+
+
+def _analyses(arms: list[AnyArm], batches: list[int]) -> list[Analysis]:
+    """Each arm's seeds fill the batches in rising order."""
+    plan, most = list(itertools.accumulate(batches)), max(len(arm.seeds) for arm in arms)
+    if plan and most > plan[-1]:
+        raise InputError(f"the batches hold {count(plan[-1], 'seed')}, and an arm has more")
+    return [
+        analysis_of(((arm.folder, seed) for arm in arms for seed in arm.seeds[start:end]), plan)
+        for start, end in itertools.pairwise([0, *(plan or [most])])
+    ]
 
 
 def _runs(curves: Curves) -> Iterator[tuple[str, dict[int, float]]]:
@@ -162,14 +164,6 @@ def _some(items: Sequence[object]) -> str:
     return ", ".join(map(str, items[:_MOST_NAMED])) + more
 
 
-def _curve_file(scores: dict[int, float], end: int) -> bytes:
-    """Up to `end`, where a longer curve without a row gets the value between its neighbours."""
-    steps = sorted(scores)
-    last = scores.get(end, float(np.interp(end, steps, [scores[step] for step in steps])))
-    rows = [(step, scores[step]) for step in steps if step < end] + [(end, last)]
-    return "".join(["step,score,greedy_score\n", *(f"{s},{v!r},\n" for s, v in rows)]).encode()
-
-
 def _notes(arm: str, curves: Curves, end: int, repeats: int) -> Iterator[str]:
     runs = curves[arm]
     if lacking := sorted({seed for each in curves.values() for seed in each} - runs.keys()):
@@ -185,58 +179,8 @@ def _notes(arm: str, curves: Curves, end: int, repeats: int) -> Iterator[str]:
         yield f"{count(repeats, 'repeated row')} counted once."
 
 
-def _levels(names: list[str], baseline: str | None) -> dict[str, tuple[str, str]]:
-    """Each arm's level and group. In `task / teacher`, one part is compared and the rest group."""
-    parts = [name.split(SEPARATOR) for name in names]
-    if len(set(map(len, parts))) > 1 or len(names) == 1:
-        return {name: (name, "") for name in names}
-    columns = list(zip(*parts, strict=True))
-    varying = [place for place, column in enumerate(columns) if len(set(column)) > 1]
-    compared = max(varying, key=lambda place: (baseline in columns[place], place))
-    return {
-        name: (own[compared], SEPARATOR.join(own[i] for i in varying if i != compared))
-        for name, own in zip(names, parts, strict=True)
-    }
-
-
 def _host_folder(host: StudyRecord | None, beside: str | None) -> str | None:
-    if beside is None:
-        return None
-    shown = Design(host).names if host else {}
-    trained = [arm for arm in host.arms if not arm.outside] if host else []
-    for arm in trained:
-        if beside in (arm.name, shown[arm.name]):
-            return arm.folder
-    raise unknown("trained arm in --out", beside, [shown[arm.name] for arm in trained])
-
-
-def _arm(
-    name: str,
-    level: str,
-    group: str,
-    source: str,
-    score_label: str,
-    files: dict[int, bytes],
-    beside: str | None,
-) -> ArmRecord:
-    """An imported arm's record, with placeholders for what the table does not say."""
-    unknown_plugin = PluginRecord(name="imported", label="imported", options={})
-    curves = {seed: checksum(content) for seed, content in files.items()}
-    arm = ArmRecord(
-        name=name,
-        folder="",
-        task=unknown_plugin,
-        teacher=PluginRecord(name=name, label=name, options={}),
-        student=unknown_plugin,
-        episodic=False,
-        reward="",
-        lesson_steps=1,
-        validation=Validation(0, 0, 0),
-        knobs=[],
-        score_label=score_label,
-        floor=0,
-        ceiling=None,
-        ceiling_label=None,
-        outside=Outside(file=source, level=level, group=group, beside=beside, curves=curves),
-    )
-    return arm.model_copy(update={"folder": folder_name(arm)})
+    folders = {arm.name: arm.folder for arm in host.trained} if host else {}
+    if beside is not None and beside not in folders:
+        raise unknown("trained arm in --out", beside, folders)
+    return None if beside is None else folders[beside]

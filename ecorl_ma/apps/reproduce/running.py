@@ -13,7 +13,8 @@ from ecorl_ma.apps.reproduce.scenario import Request
 from ecorl_ma.apps.reproduce.scores import Scores
 from ecorl_ma.apps.reproduce.setup import Setup
 from ecorl_ma.results.stored import StoredRun, read_runs, read_study_record
-from ecorl_ma.study.execute import Execution, run_study
+from ecorl_ma.study.execute import run_study
+from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import Study
 from ecorl_ma.support.errors import EcorlError, InputError
 
@@ -83,7 +84,7 @@ def _finished(wanted: Wanted, directory: Path) -> Runs:
 
 def _whole_runs(folder: Path) -> list[StoredRun]:
     try:
-        return read_runs(folder, read_study_record(folder)).runs
+        return read_runs(folder, read_study_record(folder)).trained_runs
     except InputError:  # there is no study yet; or running it will mend it, or say what is wrong
         return []
 

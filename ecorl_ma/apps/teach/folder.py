@@ -13,7 +13,7 @@ from ecorl_ma.apps.teach.life import TaughtLife
 from ecorl_ma.apps.teach.records import Branch, Change, Decision, Teaching, stored_value
 from ecorl_ma.results.identity import changed_code, changed_settings, differences, identity
 from ecorl_ma.results.stored import read_record
-from ecorl_ma.study.store import read_checkpoint, write_checkpoint
+from ecorl_ma.study.checkpoints import read_checkpoint, write_checkpoint
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.files import claimed, write_atomically
 from ecorl_ma.support.text import text_cell

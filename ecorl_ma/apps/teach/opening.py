@@ -33,7 +33,7 @@ def open_session(
         any_seed: Whether to skip seeds whose untrained student already has the best score.
         keep_decisions: Whether to continue although the user's task or student was edited.
     """
-    (arm,), (seed,) = preflight(study).arms, study.seeds
+    (arm,), (seed,) = preflight(study).trained, study.seeds
     if not arm.knobs:
         raise InputError(f"the task {arm.task.label} has no knobs, so there is nothing to decide")
     for knob in arm.knobs:
