@@ -1,6 +1,6 @@
 from ecorl_ma import Context, InputError, LessonReport, Shaping
 from ecorl_ma.options import FileOption, InputFile, checked
-from ecorl_ma.plugins import Seat, TeacherNetwork, check_ordered
+from ecorl_ma.plugins import TeacherCodec, TeacherNetwork, check_ordered
 from teachers.knobs import ControlsKnobs, KnobNames
 
 
@@ -24,7 +24,8 @@ class Saved(ControlsKnobs):
     def decide(self, report: LessonReport) -> Shaping:
         about = self._network.about
         if report.step == 0:
-            self._seat = Seat(self.controlled(report.knobs), about.actions)
+            # Saved curricula hold it under this name.
+            self._seat = TeacherCodec(self.controlled(report.knobs), about.actions)
         elif report.step < self._next_decision:
             return self._shaping
         shortened = min(1, _needed(report.budget) / about.budget)

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ValidationError
 
-from ecorl_ma.adapters.teacher_seat import MENU, OBSERVATIONS, Actions
+from ecorl_ma.adapters.teacher_codec import MENU, OBSERVATIONS, Actions
 from ecorl_ma.support.checksums import checksum, sealed, unsealed
 from ecorl_ma.support.errors import InputError, describe
 from ecorl_ma.support.files import InputFile
@@ -53,7 +53,7 @@ class TeacherNetwork:
         """The greedy action: the best menu item, or the mean of a continuous action.
 
         Args:
-            observation: What `Seat.observe` returned.
+            observation: What `TeacherCodec.observe` returned.
         """
         values = observation
         for weight, bias in self.layers[:-1]:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import gymnasium
 import numpy as np
 
-from ecorl_ma.adapters import teacher_seat
-from ecorl_ma.adapters.teacher_seat import Actions, Seat
+from ecorl_ma.adapters import teacher_codec
+from ecorl_ma.adapters.teacher_codec import Actions, TeacherCodec
 from ecorl_ma.core.knobs import Shaping, check_ordered, chosen_knobs
 from ecorl_ma.core.student import Student
 from ecorl_ma.core.teacher import LessonReport
@@ -95,8 +95,8 @@ class TeacherView(gymnasium.Env):
                 student.check(game.context(budget, seed=0))
         self.budget, self.actions, self.knobs = budget, actions, knobs
         self.decision_steps = lessons * games[0].lesson_steps
-        self.observation_space = teacher_seat.observation_space()
-        self.action_space = teacher_seat.action_space(actions, counts.pop())
+        self.observation_space = teacher_codec.observation_space()
+        self.action_space = teacher_codec.action_space(actions, counts.pop())
         self.metadata = dict(METADATA)
         self.render_mode = games[0].render_mode
         self._games, self._student = games, student
@@ -119,7 +119,7 @@ class TeacherView(gymnasium.Env):
         game = self._games[self._task]
         life_seed = int(self.np_random.integers(FIRST_TUNING_SEED, 2**32))
         run = self._start(life_seed, {})
-        self._seat = Seat(chosen_knobs(game.task.knobs, self.knobs), self.actions)
+        self._codec = TeacherCodec(chosen_knobs(game.task.knobs, self.knobs), self.actions)
         return self._assess(run)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
@@ -127,7 +127,7 @@ class TeacherView(gymnasium.Env):
         if run.finished:
             raise EcorlError("this student's life is over: call reset()")
         before = self._score
-        shaping = self._seat.act(action)
+        shaping = self._codec.act(action)
         if not run.step:  # start again, so that the first layout is shaped too
             run = self._start(run.seed, shaping)
         run.teacher.choose(shaping)
@@ -168,7 +168,7 @@ class TeacherView(gymnasium.Env):
         fixed = Probes(run.game.task, run.validation, seed, run.student.policy)
         with run.students_turn():
             self._score = fixed({}, self._score_tasks).score
-            observation = self._seat.observe(run.curriculum.report())
+            observation = self._codec.observe(run.curriculum.report())
         return observation, {
             "task": self._task,
             "seed": run.seed,

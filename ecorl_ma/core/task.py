@@ -1,7 +1,7 @@
 """What a task must provide: its knobs and spaces, its worlds, and its levels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from gymnasium import Space
 
 from ecorl_ma.core.knobs import Knob, check_shaping, chosen_knobs, with_defaults
 from ecorl_ma.core.levels import Level
+from ecorl_ma.core.student import Policy
 from ecorl_ma.core.suites import Suite
 from ecorl_ma.core.world import Trials, World, WorldTrials
 from ecorl_ma.support.errors import InputError
@@ -174,6 +175,30 @@ class Task(ABC):
     def scores_success(self) -> bool:
         """Whether a suite of levels is scored by the share solved, or else by the mean return."""
         return self.score_label == Task.score_label
+
+    @property
+    def agent_spaces(self) -> Mapping[Any, tuple[Space, Space]] | None:
+        """Each agent's observation space and action space, if its worlds hold several agents."""
+        return None
+
+    def for_training(
+        self,
+        worlds: int,
+        make_policy: Callable[[], Policy],
+        validation: Validation,
+        per_agent: bool,
+    ) -> tuple[Sequence["Task"], dict[int, Any]]:
+        """The task of each training world, and by world the agent that the student always plays.
+
+        Only a task whose worlds hold several agents needs to override this.
+
+        Args:
+            worlds: The number of worlds.
+            make_policy: Gives the student's policy as it is at the time of the call.
+            validation: The run's evaluation protocol.
+            per_agent: Whether the student has a learner for each agent.
+        """
+        return [self] * worlds, {}
 
     def suites(self) -> Mapping[str, Suite]:
         """The task's own suites besides validation, by name."""

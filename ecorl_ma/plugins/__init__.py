@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from ecorl_ma.adapters.teacher_codec import TeacherCodec
 from ecorl_ma.adapters.teacher_file import TeacherNetwork
-from ecorl_ma.adapters.teacher_seat import Seat
 from ecorl_ma.core.knobs import check_ordered, check_shaping, chosen_knobs
 from ecorl_ma.core.masks import mask_size, sample_allowed
 from ecorl_ma.support.batches import take
@@ -22,8 +22,8 @@ __all__ = [
     "PackedVecEnv",
     "Plugin",
     "PolicyMaker",
-    "Seat",
     "SideBySide",
+    "TeacherCodec",
     "TeacherNetwork",
     "check_ordered",
     "check_shaping",

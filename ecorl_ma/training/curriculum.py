@@ -30,7 +30,6 @@ from ecorl_ma.training.probes import Probes
 from ecorl_ma.training.stopwatch import Stopwatch
 from ecorl_ma.training.suites import HeldOut
 from ecorl_ma.training.teaching import Teaching
-from ecorl_ma.training.teams import seat_agents
 
 
 class Curriculum:
@@ -75,8 +74,8 @@ class Curriculum:
         self.game, self.worlds, self.task = game, worlds, game.task
         self.validation = validation or game.task.validation
         self._make_policy: Callable[[], Policy] = _no_policy
-        tasks, self.agents = seat_agents(
-            game.task, worlds, self._policy, self.validation, per_agent
+        tasks, self.agents = game.task.for_training(
+            worlds, self._policy, self.validation, per_agent
         )
         self.games = [replace(game, task=task) for task in tasks]
         self._decided: Shaping = {}

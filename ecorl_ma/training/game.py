@@ -11,7 +11,6 @@ from ecorl_ma.core.task import Task
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.training.plugins import Plugin, resolve
-from ecorl_ma.training.teams import agents_of
 
 METADATA: dict[str, Any] = {
     "name": "ecorl_ma_v0",
@@ -69,7 +68,7 @@ class Game:
             discount=self.task.discount,
             episodic=self.episodic,
             worlds=worlds,
-            agents=agents_of(self.task),
+            agents=self.task.agent_spaces,
         )
 
     def checked_action(self, action: Any) -> Any:

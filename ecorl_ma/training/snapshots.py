@@ -17,7 +17,7 @@ from ecorl_ma.support.errors import EcorlError, InputError, describe
 FORMAT = 2
 _HEADER = re.compile(rb"ecorl-ma curriculum, format (\d+)\n")
 _OUR_PACKAGES = ("ecorl_ma", "teachers", "students")
-_RENAMED: dict[tuple[str, str], str] = {}
+_RENAMED = {("ecorl_ma.adapters.teacher_seat", "Seat"): "TeacherCodec"}
 """The present name of each class that a snapshot may hold under another module and name."""
 
 

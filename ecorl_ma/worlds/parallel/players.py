@@ -1,6 +1,7 @@
 """A policy that plays several agents of an env."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,18 @@ class TeamPlayers:
                 chosen[index][agent] = action
         self._step += 1
         return chosen
+
+
+@dataclass
+class FrozenTeammates:
+    """For each training episode, the student's policy as it is then plays the other agents."""
+
+    make_policy: Callable[[], Policy]
+    epsilon: float
+
+    def __call__(self, world: TeamWorld, rng: np.random.Generator) -> TeamPlayers:
+        others = [agent for agent in world.spaces if agent != world.seat]
+        return TeamPlayers(self.make_policy(), [world], others, world.horizon, self.epsilon, rng)
 
 
 def _filled(masks: Sequence[np.ndarray | None], space: Space) -> np.ndarray | None:

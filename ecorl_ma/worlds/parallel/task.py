@@ -10,11 +10,13 @@ from pettingzoo import ParallelEnv
 
 from ecorl_ma.core.knobs import Knob, check_shaping
 from ecorl_ma.core.levels import Level
+from ecorl_ma.core.student import Policy
 from ecorl_ma.core.task import Validation, start_level
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.seeding import in_32_bits
 from ecorl_ma.worlds.gym.declaration import EnvTask, checked_action_space
 from ecorl_ma.worlds.gym.rules import Apply, Success
+from ecorl_ma.worlds.parallel.players import FrozenTeammates
 from ecorl_ma.worlds.parallel.trials import TeamTrials
 from ecorl_ma.worlds.parallel.world import MakeTeammates, Seat, TeamWorld
 
@@ -87,6 +89,27 @@ class ParallelTask(EnvTask):
         """Whether all agents have the same spaces, so that one policy can play them all."""
         self._seat = Seat.ANY if self.alike else first
         self._make_teammates: MakeTeammates | None = None
+
+    @property
+    def agent_spaces(self) -> Mapping[Any, tuple[spaces.Space, spaces.Space]]:
+        return self.agents
+
+    def for_training(
+        self,
+        worlds: int,
+        make_policy: Callable[[], Policy],
+        validation: Validation,
+        per_agent: bool,
+    ) -> tuple[Sequence[Self], dict[int, Any]]:
+        if not (self.alike or per_agent):
+            raise InputError(
+                "the task's agents have different spaces, so one policy cannot play them all: "
+                "use parallel_env, or the student team in a Run or a study"
+            )
+        agents = list(self.agents)
+        seats = {world: agents[world % len(agents)] for world in range(worlds) if per_agent}
+        teammates = FrozenTeammates(make_policy, validation.epsilon or self.exploration)
+        return [self.seated(seats.get(row, Seat.ANY), teammates) for row in range(worlds)], seats
 
     def seated(self, seat: Any, make_teammates: MakeTeammates | None = None) -> Self:
         """A copy of this task in which the student controls a given agent.

@@ -36,7 +36,7 @@ def action_space(actions: Actions, knobs: int) -> Space:
     return spaces.Box(-1, 1, (knobs,), np.float32)
 
 
-class Seat:
+class TeacherCodec:
     """Turns reports into a learned teacher's observations, and its actions into shapings.
 
     Args:
