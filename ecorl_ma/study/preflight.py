@@ -123,7 +123,7 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, _Tried]) -> ArmRecord:
         floor=floor,
         ceiling=ceiling,
         ceiling_label=task.planner_label,
-        notes=[*task.notes, *getattr(teacher, "report_notes", ())],
+        notes=[*task.notes, *faults.notes, *getattr(teacher, "report_notes", ())],
     )
     if arm.start:
         record.student.start = arm.start.key

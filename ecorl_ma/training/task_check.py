@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
+from gymnasium.utils.env_checker import data_equivalence
 
 from ecorl_ma.core.knobs import Shaping, with_defaults
+from ecorl_ma.core.levels import Level
 from ecorl_ma.core.masks import sample_allowed
-from ecorl_ma.core.task import Task
+from ecorl_ma.core.task import Task, start_level
 from ecorl_ma.support.errors import InputError, PluginError, describe, raise_if_stopped
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
@@ -27,9 +29,16 @@ _LEAST_FOR_NO_EFFECT, _MOST_FOR_NO_EFFECT = 1000, 5000
 
 @dataclass
 class Faults:
-    """What would not stop a study. `idle_knobs` played alike at all their extremes."""
+    """What would not stop a study.
+
+    Attributes:
+        cautions: All of it, in sentences.
+        notes: Those that a reader of the results must see too.
+        idle_knobs: The knobs that played alike at all their extremes.
+    """
 
     cautions: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     idle_knobs: list[str] = field(default_factory=list)
 
 
@@ -53,8 +62,34 @@ def quick_check(plugin: Plugin) -> Faults:
         ]
         if others and others == settings[1:]:
             faults.idle_knobs.append(name)
+    if not (task.statistics() or _levels_repeat(plugin, task)):
+        faults.notes.append(
+            f"{plugin} gives different episodes for the same level and actions. If a wrapper keeps "
+            "statistics, validation does not see what training sees: normalise with fixed numbers, "
+            "with NormalizeObservation or in the student. Otherwise level teachers cannot replay "
+            "it: its randomness must come from the seed of reset()."
+        )
+        faults.cautions += faults.notes
     faults.cautions = list(dict.fromkeys(faults.cautions))
     return faults
+
+
+def _levels_repeat(plugin: Plugin, task: Task) -> bool:
+    """Whether a level gives the same episode in a new world and in one that has been used."""
+    actions = copy.deepcopy(task.action_space)
+    defaults = with_defaults({}, task.knobs)
+    level, world, plays = Level(SEED, defaults, task.draw_layout(SEED, defaults)), None, []
+    with blaming(plugin, lambda: "on a level"), OwnGenerators(SEED):
+        for _ in range(2):
+            actions.seed(SEED)
+            world, observation = start_level(task, level, task.rewards[0], world)
+            plays.append(seen := [observation])
+            for _ in range(STRETCH):
+                observation, _, *outcome = world.step(sample_allowed(actions, world.action_mask()))
+                seen.append((observation, outcome))
+                if any(outcome[-2:]):
+                    break
+    return data_equivalence(plays[0], plays[1], exact=True)
 
 
 class RandomPlay:

@@ -173,6 +173,23 @@ def test_one_world_is_normalised_as_outside_whatever_validation_and_checkpoints_
     assert round(float(task.statistics()["normalize_observation.0.count"])) == 6
 
 
+def test_a_wrapper_with_statistics_of_its_own_is_told_of_before_training_and_recorded(
+    tmp_path, no_page
+):
+    class Centred(gymnasium.ObservationWrapper):
+        mean = 0
+
+        def observation(self, observation):
+            self.mean += (observation - self.mean) / 10
+            return observation - self.mean
+
+    task = gauge(lambda: Centred(Gauge()))
+    with pytest.warns(UserWarning, match="If a wrapper keeps statistics"):
+        found = ecorl_ma.compare(task, "none", "random", episodic=True, out=tmp_path, **TINY)
+    assert "validation does not see what training sees" in found.student().run.arm.notes[0]
+    assert ecorl_ma.check_task(gauge(lambda: wrappers.NormalizeReward(Gauge()))) == []
+
+
 def skipping():
     return wrappers.RepeatAction(wrappers.TimeLimit(Gauge(), 6), 3)
 

@@ -1,6 +1,5 @@
 """`check_task`: plays a task with random actions, and looks for faults."""
 
-import copy
 import functools
 from typing import Any
 
@@ -8,12 +7,9 @@ import numpy as np
 
 from ecorl_ma.apps.check.common import SEED, check_replays, same
 from ecorl_ma.apps.check.simulated import IdleStudent
-from ecorl_ma.core.knobs import Shaping, with_defaults
-from ecorl_ma.core.levels import Level
-from ecorl_ma.core.masks import sample_allowed
-from ecorl_ma.core.task import Task, start_level
+from ecorl_ma.core.knobs import Shaping
+from ecorl_ma.core.task import Task
 from ecorl_ma.support.errors import PluginError
-from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.training.evaluation import play
 from ecorl_ma.training.game import Game
 from ecorl_ma.training.plugins import Plugin, resolve
@@ -52,11 +48,6 @@ def check_task(task: object, **options: Any) -> list[str]:
     for name, knob in built.knobs.items():
         for value in knob.extremes():
             _trials(plugin, built, {name: value})
-    if not _levels_repeat(plugin, built):
-        cautions.append(
-            f"{plugin} gives different episodes for the same level and actions, so level teachers "
-            f"cannot replay it: {advice}"
-        )
     return list(dict.fromkeys(cautions))
 
 
@@ -70,23 +61,6 @@ def _trials(plugin: Plugin, task: Task, shaping: Shaping) -> list[Any]:
         if not np.isfinite(trials.scores()).all():
             raise PluginError(f"its scores are {trials.scores()}")
         return [seen, trials.scores(), trials.successes()]
-
-
-def _levels_repeat(plugin: Plugin, task: Task) -> bool:
-    """Whether a level gives the same episode in a new world and in one that has been used."""
-    actions = copy.deepcopy(task.action_space)
-    defaults = with_defaults({}, task.knobs)
-    level, world, plays = Level(SEED, defaults, task.draw_layout(SEED, defaults)), None, []
-    with blaming(plugin, lambda: "on a level"), OwnGenerators(SEED):
-        for _ in range(2):
-            actions.seed(SEED)
-            world, observation = start_level(task, level, task.rewards[0], world)
-            plays.append(seen := [observation])
-            for _ in range(_STEPS):
-                seen.append(step := world.step(sample_allowed(actions, world.action_mask())))
-                if any(step[-2:]):
-                    break
-    return same(*plays)
 
 
 def _idle(task: Task) -> IdleStudent:
