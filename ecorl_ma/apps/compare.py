@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import sys
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rich.console import Console
 
 from ecorl_ma.results.stored import StoredStudy
+from ecorl_ma.study.estimate import estimate
 from ecorl_ma.study.execute import dry_run, run_study
 from ecorl_ma.study.options import DEFAULTS, Options, options_from
 from ecorl_ma.study.spec import Study, study_of
@@ -88,7 +90,7 @@ def carry_out(options: Options) -> Outcome:
     study = study_of(options)
     if not options.dry_run:
         return Outcome(study, run_study(study, options.out, options))
-    opening = dry_run(study, options.out, options)
+    opening, at_once = dry_run(study, options.out, options)
     names = {arm.folder: arm.name for arm in opening.study.record.arms}
     for folder in opening.wanted:
         print(printable(names[folder]))
@@ -97,4 +99,6 @@ def carry_out(options: Options) -> Outcome:
         f"{count(arms, 'arm')} × {at_most}{count(seeds, 'seed')}: "
         f"{at_most}{count(arms * seeds, 'run')} of {count(study.steps, 'step')}"
     )
+    if runs := opening.unfinished():
+        print(f"time: {estimate(study, runs, at_once)}", file=sys.stderr)
     return Outcome(study, opening.study.directory, opening.study)

@@ -14,6 +14,7 @@ from ecorl_ma.results.stored import read_study, run_folder
 from ecorl_ma.study import store, tensorboard
 from ecorl_ma.study.cluster import connected, run_on_cluster
 from ecorl_ma.study.coordinator import Coordinator, Ticket
+from ecorl_ma.study.estimate import estimate
 from ecorl_ma.study.memory import workers_that_fit
 from ecorl_ma.study.merging import merge
 from ecorl_ma.study.opening import Opening, Wanted, as_part
@@ -31,10 +32,10 @@ HOW_TO_RESUME = "Finished runs are kept: run the same command to resume."
 Out = str | os.PathLike[str] | None
 
 
-def dry_run(study: Study, out: Out, execution: Execution) -> Opening:
-    """Make the checks of `run_study`. Nothing is written."""
-    given, directory, _ = _checked(study, out, execution)
-    return Opening(study, given, directory, execution)
+def dry_run(study: Study, out: Out, execution: Execution) -> tuple[Opening, int]:
+    """Make the checks of `run_study`, and also return the runs at once. Nothing is written."""
+    given, directory, at_once = _checked(study, out, execution)
+    return Opening(study, given, directory, execution), at_once
 
 
 def run_study(study: Study, out: Out, execution: Execution) -> Path:
@@ -49,6 +50,10 @@ def run_study(study: Study, out: Out, execution: Execution) -> Path:
         opening.write()
         record, wanted, title = opening.study.record, opening.wanted, str(directory)
         arms = dict(zip(wanted, study.arms, strict=True))
+        if execution.console and opening.unfinished():
+            Display(execution.console, 0, 0).notice(
+                "time", estimate(study, opening.unfinished(), at_once)
+            )
         while wanted:
             tickets = _unfinished(study, arms, wanted, record, directory, execution)
             with Display(execution.console, len(tickets), study.steps) as display:

@@ -117,7 +117,7 @@ class Options(Execution):
         None,
         "Training steps between evaluations on the validation levels.",
         "N",
-        unset="about 5000",
+        unset="about 5000, or more on your own env",
     )
     episodic: Any = _option(
         False,

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -13,9 +14,12 @@ from pydantic import Field
 from ecorl_ma.core.task import Task, Validation, validation_fields
 from ecorl_ma.results.factors import SEPARATOR, label, unused
 from ecorl_ma.results.groups import FACTORS
+from ecorl_ma.results.records import StudyRecord
+from ecorl_ma.results.stored import read_study_record
 from ecorl_ma.study.options import USUAL_STUDENT, Options, options_from
 from ecorl_ma.study.starting import Start, find_start
-from ecorl_ma.support.errors import InputError, unknown
+from ecorl_ma.support.errors import EcorlError, InputError, unknown
+from ecorl_ma.support.files import user_path
 from ecorl_ma.support.options import Count, check_value
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
 from ecorl_ma.training.evaluation import check_eval_every, usual_validation
@@ -146,7 +150,12 @@ def study_of(options: Options) -> Study:
     validation = validation_fields(options.validation)
     if not every:
         tasks = list(map(built_task, factors["task"]))
-        validation, every = usual_validation(tasks, validation, steps, lessons)
+        changes, every = usual_validation(tasks, validation, steps, lessons)
+        slow = all(task.fewest_validation_tasks for task in tasks)
+        if slow and options.out and (stored := _continued(options.out, steps)):
+            changes = {"tasks": stored.trained[0].validation.tasks} | validation
+            every = stored.eval_every
+        validation = changes
     return Study(
         arms=list(arms.values()),
         seeds=seeds if most is None else _up_to(seeds, most),
@@ -157,6 +166,15 @@ def study_of(options: Options) -> Study:
         baseline=_name("baseline", options.baseline),
         first_batch=None if most is None else len(seeds),
     )
+
+
+def _continued(out: Any, steps: int) -> StudyRecord | None:
+    """The study in `out` if its steps are being raised, or have been. It keeps its validation."""
+    with suppress(EcorlError):
+        stored = read_study_record(user_path(out))
+        if stored.trained and (steps > stored.steps or stored.earlier_steps):
+            return stored
+    return None
 
 
 def _students(given: object, start: Start | None) -> list[Plugin]:

@@ -1,10 +1,12 @@
 """Validation and probes on a user's env: no random actions, and a bounded share of the steps."""
 
+import gymnasium.envs.classic_control
 import pytest
 from plugin_helpers import Corridor, Walker, corridor
 
 import ecorl_ma
 from ecorl_ma import Level, Validation
+from ecorl_ma.study.estimate import estimate
 from ecorl_ma.training.evaluation import usual_validation
 
 RUN = {"episodic": True, "eval_every": 0}
@@ -61,5 +63,26 @@ def test_what_the_user_or_a_built_in_task_sets_is_kept():
 def test_a_run_and_a_study_both_follow_the_rule(tmp_path, no_page):
     task, options = corridor(horizon=50, validation=None), {"steps": 2000, "episodic": True}
     run = ecorl_ma.Run(task, "none", Walker, **options)
-    found = ecorl_ma.compare(task, "none", "random", seeds=1, workers=1, out=tmp_path, **options)
+    options |= {"seeds": 1, "workers": 1, "out": tmp_path, "keep_checkpoints": True}
+    found = ecorl_ma.compare(task, "none", "random", **options)
     assert run.validation.tasks == found.student().run.arm.validation.tasks == 5
+    longer = ecorl_ma.compare(task, "none", "random", **options | {"steps": 4000})
+    assert list(longer.curves["step"]) == [0, 4000]
+    assert longer.student().run.arm.validation.tasks == 5
+
+
+def test_a_dry_run_estimates_the_time_from_the_envs_speed(ecorl, tmp_path, monkeypatch):
+    """On a clock that only the env advances, by 1 ms a step."""
+    clock, step = [0.0], gymnasium.envs.classic_control.PendulumEnv.step
+
+    def slow_step(env, action):
+        clock[0] += 1e-3
+        return step(env, action)
+
+    monkeypatch.setattr(gymnasium.envs.classic_control.PendulumEnv, "step", slow_step)
+    monkeypatch.setattr(f"{estimate.__module__}.time.process_time", lambda: clock[0])
+    knob = "[knobs.g]\nlow = 1\nhigh = 10\ndefault = 10"
+    (tmp_path / "swing.toml").write_text(f'env = "Pendulum-v1"\nsuccess = -200\n{knob}')
+    flags = ["--task=swing.toml", "--teacher=none", "--student=random", "--episodic", "--workers=1"]
+    said = ecorl("compare", *flags, "--steps=60000", "--validation=tasks=2", "--dry-run").err
+    assert "about 5 min on 1 core" in said and "trains for 60 s and validates for 5 s" in said
