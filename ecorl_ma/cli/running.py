@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+import warnings
 from typing import Any, NoReturn
 
 import typer
@@ -29,6 +30,7 @@ def run(app: typer.Typer, name: str | None = None) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as on Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows writes to a file in its code page
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         sys.exit(app(prog_name=name, standalone_mode=False))
     except typer.TyperException as error:

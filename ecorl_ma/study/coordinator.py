@@ -129,6 +129,8 @@ class Coordinator:
                 ticket.deaths += 1
                 self._waiting.appendleft(self._running.pop(worker))
             case Died(cause):
-                error = f"its worker died {ATTEMPTS} times ({cause}) on the {ticket.spec.arm.task}"
+                error = (
+                    f"its worker died {ATTEMPTS} times ({cause}) on the {ticket.spec.plugins[0]}"
+                )
                 record = RunRecord(seed=ticket.spec.seed, status="failed", error=error)
                 self.handle(worker, Ended(record, {}))

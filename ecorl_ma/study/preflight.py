@@ -3,6 +3,7 @@
 import functools
 import json
 import platform
+import warnings
 from contextlib import chdir, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +18,7 @@ from ecorl_ma.results.identity import folder_name
 from ecorl_ma.results.records import ArmRecord, PluginRecord, StudyRecord
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.study.spec import Arm, Study
-from ecorl_ma.support.errors import EcorlError, InputError, PluginError, raise_if_stopped, warn_once
+from ecorl_ma.support.errors import EcorlError, InputError, PluginError, raise_if_stopped
 from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.options import option_parameters
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
@@ -92,7 +93,7 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, _Tried]) -> ArmRecord:
     if key not in tried:
         faults = quick_check(arm.task) if arm.task.digest else Faults()  # if it is the user's
         for caution in faults.cautions:
-            warn_once(caution)
+            warnings.warn(caution, stacklevel=2)
         with trying(arm.task):
             references = _references(task, context, validation, study.seeds[0])
             env = ShapingEnv(game)

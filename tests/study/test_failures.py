@@ -131,6 +131,7 @@ def test_a_run_that_keeps_killing_its_worker_fails_alone(puppet, ecorl, no_page)
     runs = ecorl_ma.load("out").runs
     assert list(runs["status"]) == ["finished", "failed"]
     assert runs["error"][1].startswith("its worker died 3 times (signal 9")
+    assert runs["error"][1].endswith("on the task robot")
 
 
 def test_deaths_are_forgiven_while_the_run_gets_further(tmp_path):
