@@ -101,6 +101,9 @@ class Episode:
     info: Mapping[str, Any] = field(default_factory=dict)
     estimate: Callable[[], Estimates] | None = field(default=None, repr=False)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"info": {}} | state)  # a saved curriculum of format 1 has no info
+
     @property
     def steps(self) -> int:
         """The episode's length."""

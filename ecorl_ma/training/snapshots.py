@@ -75,6 +75,8 @@ class _Unpickler(pickle.Unpickler):
         try:
             return super().find_class(module, name)
         except (ImportError, AttributeError):
+            if name == self._shared["class"].__qualname__:  # format 1 names the teacher's class
+                return self._shared["class"]
             homes = self._modules_that_define(name.partition(".")[0])
             if len(homes) != 1:
                 raise
