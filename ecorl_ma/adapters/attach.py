@@ -41,7 +41,8 @@ def attach_policy(env: Any, model: Any, reward_scale: float = 1.0, resume: bool 
         model: An SB3 model, or an object with a student's `policy()` method.
         reward_scale: What your wrappers multiply an SB3 model's rewards by. Its value estimates are
             divided by this, so that teachers get them in the task's units.
-        resume: For a loaded SB3 model, continue the curriculum that was saved with it.
+        resume: For a loaded SB3 model, continue the curriculum that was saved with it. If there is
+            none that fits, the model is refused. False starts the teacher at step 0.
     """
     reward_scale = check_value("reward_scale", reward_scale, Positive)
     views = _views_in(env)
@@ -49,9 +50,10 @@ def attach_policy(env: Any, model: Any, reward_scale: float = 1.0, resume: bool 
         from ecorl_ma.adapters.sb3.policy import PolicyMaker, SharedPolicyMaker
 
         maker = PolicyMaker if views.curricula else SharedPolicyMaker
-        views.attach(maker(model, views.task_space, reward_scale))
+        make_policy = maker(model, views.task_space, reward_scale)
         if resume:
             _resume(model, views.curricula)
+        views.attach(make_policy)
         setattr(model, _SAVED, _SavedWithModel(views.curricula))
     elif not callable(getattr(model, "policy", None)):
         raise InputError(f"{type(model).__name__} is not an SB3 model and has no method policy()")
@@ -96,10 +98,9 @@ def _resume(model: Any, curricula: list[Curriculum]) -> None:
         except InputError as error:
             cause = str(error)
     if not any(curriculum.clock for curriculum in curricula):
-        warnings.warn(
-            f"the model has trained for {model.num_timesteps:,} steps, but its teacher starts at "
-            f"step 0: {cause}. Call attach_policy before model.save, or pass resume=False",
-            stacklevel=3,
+        raise InputError(
+            f"the model has trained for {model.num_timesteps:,} steps, but its teacher would start "
+            f"at step 0: {cause}. If that is what you want, pass resume=False"
         )
 
 

@@ -12,6 +12,7 @@ def register_environments() -> None:
         gymnasium.register(
             f"ecorl_ma/{task.title().replace('-', '')}-v0",
             entry_point="ecorl_ma:student_env",
+            vector_entry_point="ecorl_ma.adapters.vector_view:registered_vector_env",
             kwargs=options,
         )
         name = f"ecorl_ma/{task.replace('-', '_')}-v0"

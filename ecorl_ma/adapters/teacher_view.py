@@ -101,7 +101,9 @@ class TeacherView(gymnasium.Env):
         self.render_mode = games[0].render_mode
         self._games, self._student = games, student
         self._objective, self._score_tasks = objective, score_tasks
-        self._lives = 0
+        self._lives = self._task = 0
+        self._score = 0.0
+        self._codec = TeacherCodec((), actions)
         self._run: Run | None = None
 
     @property

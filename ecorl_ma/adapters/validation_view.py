@@ -1,22 +1,30 @@
 """`validation_env`: the validation levels as a Gymnasium environment."""
 
-import warnings
-import weakref
+import inspect
+import traceback
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector.utils import batch_space, iterate
 from gymnasium.wrappers import FlattenObservation
 
-from ecorl_ma.core.task import Task, Validation
+from ecorl_ma.core.masks import mask_size
+from ecorl_ma.core.task import Validation
+from ecorl_ma.core.world import Trials
+from ecorl_ma.support.batches import take
 from ecorl_ma.support.errors import EcorlError, InputError
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.support.seeding import validation_task_seeds
 from ecorl_ma.training.evaluation import validation_for
+from ecorl_ma.training.game import Game
 from ecorl_ma.training.plugins import resolve
 from ecorl_ma.worlds.parallel import ParallelTask
+
+_VECTOR_WORKERS = (
+    "stable_baselines3.common.vec_env.subproc_vec_env",
+    "gymnasium.vector.async_vector_env",
+)
 
 
 @passes_on_task_options
@@ -25,7 +33,7 @@ def validation_env(
     *,
     validation: Validation | Mapping[str, Any] | None = None,
     flat: bool = False,
-    part: tuple[int, int] = (0, 1),
+    part: tuple[int, int] | None = None,
     **task_options: Any,
 ) -> gymnasium.Env:
     """Make a Gymnasium environment that plays a task's validation levels, one per episode.
@@ -39,11 +47,12 @@ def validation_env(
         validation: A `Validation`, or a dict that overrides the task's `tasks`, `steps` or
             `epsilon`.
         flat: Flatten each observation into one vector.
-        part: For a vector of n copies, give copy i `(i, n)`, counting from 0, so that they divide
-            the levels among them.
+        part: `(i, n)` makes it copy i of n, counting from 0, which divide the levels among them.
+            Copies in a vector env find this out for themselves, unless they are in subprocesses.
         **task_options: The task's options.
     """
-    rules = resolve("task", task, task_options).build()
+    plugin = resolve("task", task, task_options)
+    rules = plugin.build()
     if isinstance(rules, ParallelTask):
         raise InputError(
             "a ParallelTask is scored with all its agents playing, which one Gymnasium env cannot "
@@ -55,49 +64,41 @@ def validation_env(
             "does not have: use ValidationCallback"
         )
     protocol = validation_for(rules, validation)
-    index, copies = check_value("part", part, tuple[int, Count])
-    if not 0 <= index < min(copies, protocol.tasks):
-        raise InputError(f"part={part} has none of the {protocol.tasks} validation levels")
-    view = ValidationView(rules, protocol, (index, copies))
+    game = Game(rules, episodic=True, reward=rules.rewards[0], plugin=plugin)
+    view = ValidationView(game, protocol, check_value("part", part, tuple[int, Count] | None))
     return FlattenObservation(view) if check_value("flat", flat, bool) else view
 
 
 class ValidationView(gymnasium.Env):
     """If one level has several rows, such as the robot's two start states, they take turns."""
 
-    _last_reset: ClassVar["weakref.ref[ValidationView] | None"] = None
-    """The view that was reset last, until any view is stepped."""
-
-    def __init__(self, task: Task, validation: Validation, part: tuple[int, int]) -> None:
-        self.task, self.validation = task, validation
-        self.observation_space, self.action_space = task.observation_space, task.action_space
-        self._batch_space = batch_space(task.observation_space)
-        self._seeds = validation_task_seeds(0, validation.tasks)[part[0] :: part[1]]
-        self._is_a_part = part[1] > 1
-        self._played = 0
+    def __init__(self, game: Game, validation: Validation, part: tuple[int, int] | None) -> None:
+        self.task, self.validation, self._game = game.task, validation, game
+        self.observation_space = self.task.observation_space
+        self.action_space = self.task.action_space
+        self.levels_name = str(game.plugin), game.plugin and game.plugin.digest, validation
+        """Equal in copies that have the same levels."""
+        self._seeds = self._seeds_of(part) if part else None
+        self._played = self._steps = 0
+        self._trials: Any = None
+        self._actions: list[Any] = []
         self._playing = False
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         """Start the next level; with any seed, go back to the first."""
         super().reset(seed=seed)
-        if not self._is_a_part:
-            self._warn_of_copies()
+        if self._seeds is None:
+            self._seeds = self._seeds_of(self._part_in_a_vector())
         index = self._played % len(self._seeds) if seed is None else 0
         self._trials = self.task.trials(self._seeds[index : index + 1], {}, self.validation.steps)
-        self._played, self._steps, self._playing = index + 1, 0, True
-        self._actions: list[Any] = []
+        self._played, self._steps, self._playing, self._actions = index + 1, 0, True, []
         return self._observe()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
         if not self._playing:
             raise EcorlError("no episode is under way: call reset() first")
-        ValidationView._last_reset = None
-        if isinstance(self.action_space, gymnasium.spaces.Discrete):
-            action = int(action)
-            if action not in self.action_space:  # compiled worlds do not check bounds
-                raise InputError(f"the student's action {action} is not in {self.action_space}")
-        trials = self._trials
-        self._actions.append(action)
+        trials: Trials = self._trials
+        self._actions.append(self._game.checked_action(action))
         if len(self._actions) == len(trials.done):
             trials.step(np.array(self._actions))
             self._actions, self._steps = [], self._steps + 1
@@ -111,23 +112,39 @@ class ValidationView(gymnasium.Env):
         return observation, float(trials.scores()[0]), terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
-        masks = self._trials.masks()
-        everything = np.ones(gymnasium.spaces.flatdim(self.action_space), bool)
-        return everything if masks is None else masks[len(self._actions)].astype(bool)
+        if (masks := self._trials.masks()) is None:
+            return np.ones(mask_size(self.action_space), bool)
+        return masks[len(self._actions)].astype(bool)
 
-    def _warn_of_copies(self) -> None:
-        """A vector env resets its copies one after another, and all would play the same levels."""
-        other = self._last_reset and self._last_reset()
-        ValidationView._last_reset = weakref.ref(self)
-        if other and other is not self and other.observation_space == self.observation_space:
-            warnings.warn(
-                "copies of validation_env all play the same levels, so n copies leave most of them "
-                "out: use one, or give copy i the argument part=(i, n)",
-                stacklevel=3,
-            )
+    def _seeds_of(self, part: tuple[int, int]) -> np.ndarray:
+        """The last copies get any spare levels, since `evaluate_policy` asks them for those."""
+        (index, copies), tasks = part, self.validation.tasks
+        if not 0 <= index < copies <= tasks:
+            raise InputError(f"the {tasks} validation levels have no part {index} of {copies}")
+        return validation_task_seeds(0, tasks)[copies - 1 - index :: copies]
+
+    def _part_in_a_vector(self) -> tuple[int, int]:
+        """A vector env tells its copies nothing, so look for one among the callers of `reset`."""
+        for frame, _ in traceback.walk_stack(inspect.currentframe()):
+            if (
+                frame.f_globals.get("__name__") in _VECTOR_WORKERS
+                and "worker" in frame.f_code.co_name
+            ):
+                raise InputError(
+                    "copies of validation_env in subprocesses would all play the same levels: "
+                    "give copy i of n the argument part=(i, n)"
+                )
+            caller = frame.f_locals.get("self")
+            if isinstance(envs := getattr(caller, "__dict__", {}).get("envs"), list):
+                views = [getattr(env, "unwrapped", None) for env in envs]
+                copies = [v for v in views if getattr(v, "levels_name", None) == self.levels_name]
+                if self in copies:
+                    return copies.index(self), len(copies)
+        return 0, 1
 
     def _observe(self) -> tuple[Any, dict]:
         trials, row = self._trials, len(self._actions)
-        rows = iterate(self._batch_space, trials.observations())
-        masks = trials.masks()
-        return list(rows)[row], {} if masks is None else {"action_mask": masks[row].copy()}
+        info = dict(trials.own_info(row))
+        if (masks := trials.masks()) is not None:
+            info["action_mask"] = masks[row].copy()
+        return take(trials.observations(), row), info

@@ -14,7 +14,7 @@ from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.training.budget import Budget
 from ecorl_ma.training.classroom import flags
 from ecorl_ma.training.curriculum import Curriculum
-from ecorl_ma.training.game import METADATA, make_game
+from ecorl_ma.training.game import METADATA, Worlds, make_game
 from ecorl_ma.training.plugins import resolve
 from ecorl_ma.training.pool import open_pool
 from ecorl_ma.training.workers import Workers
@@ -51,7 +51,10 @@ def vector_env(
         raise InputError(f"autoreset_mode is NextStep or SameStep, not {autoreset_mode}")
     flat = check_value("flat", flat, bool)
     game, plugin = make_game(task, **options), resolve("teacher", teacher)
-    worlds, budget = check_value("worlds", worlds, Count), check_value("steps", steps, Count | None)
+    worlds, budget = (
+        check_value("worlds", worlds, Worlds),
+        check_value("steps", steps, Count | None),
+    )
     workers = None
     if processes is not False:
         from loky import cpu_count
@@ -70,6 +73,11 @@ def vector_env(
     opener = workers.open_pool if workers else open_pool
     curriculum = Curriculum(game, plugin, Budget(budget), worlds, open_pool=opener)
     return VectorView(curriculum, workers, flat, mode)
+
+
+def registered_vector_env(num_envs: int, **options: Any) -> "VectorView":
+    """`vector_env` as `gymnasium.make_vec` calls it."""
+    return vector_env(worlds=num_envs, **options)
 
 
 class VectorView(VectorEnv):

@@ -162,7 +162,7 @@ class Curriculum:
         if self._resetting.skips():
             classroom.reset(levels)
         else:
-            self._resetting.time(classroom.reset, levels)
+            self._resetting.timed(classroom.reset, levels)
         self._episodes_are_seeded = False
 
     def step(self, world: int, action: Any) -> Step:
@@ -172,7 +172,7 @@ class Curriculum:
             classroom.begin_lesson(self._decide(teaching))
         if self._stepping.skips():
             return classroom.step(world, action)[:5]
-        return self._stepping.time(classroom.step, world, action)[:5]
+        return self._stepping.timed(classroom.step, world, action)[:5]
 
     def step_all(self, actions: Any, resting: Collection[int] = ()) -> dict[int, Event]:
         """Take one of `actions` in every world but the `resting`, which have just been reset."""
@@ -181,7 +181,7 @@ class Curriculum:
             classroom.begin_lesson(self._decide(teaching))
         if self._stepping.skips():
             return classroom.step_all(actions, resting)
-        return self._stepping.time(classroom.step_all, actions, resting)
+        return self._stepping.timed(classroom.step_all, actions, resting)
 
     def report(self) -> LessonReport:
         """What the teacher would be told now, without the episodes."""

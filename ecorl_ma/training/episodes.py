@@ -29,6 +29,7 @@ class Values:
 
     def __init__(self, make_policy: Callable[[], Policy], steps: Callable[[], Steps]) -> None:
         self._source: tuple[Callable[[], Policy], Callable[[], Steps]] | None = make_policy, steps
+        self._estimates = Estimates(np.zeros(0))
 
     def __call__(self) -> Estimates:
         if self._source:

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 from gymnasium import spaces
+from pydantic import Field
 
 from ecorl_ma.core.context import Context
 from ecorl_ma.core.task import Task
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.training.plugins import Plugin, resolve
+
+Worlds = Annotated[int, Field(ge=1, le=4096)]
 
 METADATA: dict[str, Any] = {
     "name": "ecorl_ma_v0",

@@ -211,7 +211,8 @@ class CompiledPool(Pool):
         playing[resting] = False
         self._join()
         events = self._batch.step(self._actions, playing)
-        self._seen, self.rewards[resting] = seen, 0
+        self._seen.update(seen)
+        self.rewards[resting] = 0
         return events
 
     def _join(self) -> None:

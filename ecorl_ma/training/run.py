@@ -35,14 +35,13 @@ from ecorl_ma.training.evaluation import (
     validate,
     whole_lessons,
 )
-from ecorl_ma.training.game import make_game
+from ecorl_ma.training.game import Worlds, make_game
 from ecorl_ma.training.logs import LessonLog, VisitLog
 from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.suites import check_levels_left, score_suite, suites_for
 from ecorl_ma.training.view import students_env
 
 _Whole = Annotated[int, Field(ge=0)]
-Worlds = Annotated[int, Field(ge=1, le=4096)]
 
 
 def lesson_for_worlds(lesson_steps: int, steps: int, worlds: int) -> int:

@@ -1,7 +1,7 @@
 """Timing calls that may be quicker than a reading of the clock."""
 
+import time
 from collections.abc import Callable
-from time import thread_time
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -23,14 +23,14 @@ class Stopwatch:
         self._calls = self._to_skip = 0
 
     def skips(self) -> bool:
-        """Whether to make the next call untimed. If not, make it through `time`."""
+        """Whether to make the next call untimed. If not, make it through `timed`."""
         self._calls += 1
         return self._calls <= self._to_skip
 
-    def time(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        before, started = thread_time(), thread_time()
+    def timed(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        before, started = time.thread_time(), time.thread_time()
         result = work(*arguments)
-        took = max(thread_time() - started - (started - before), 1e-9)  # less one reading
+        took = max(time.thread_time() - started - (started - before), 1e-9)  # less one reading
         self.seconds += took + min(took * (self._calls - 1), _MOST_INFERRED)
         self._calls, self._to_skip = 0, min(int(_SECONDS_BETWEEN / took), _MOST_SKIPPED)
         return result

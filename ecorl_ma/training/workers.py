@@ -1,5 +1,6 @@
 """A pool's slots in worker processes."""
 
+import os
 import pickle
 import random
 import signal
@@ -13,7 +14,6 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-import psutil
 
 from ecorl_ma.support.errors import EcorlError, InputError, TaskError, describe
 from ecorl_ma.support.isolation import one_thread
@@ -103,7 +103,7 @@ def _stop(workers: list[tuple[Any, Connection]]) -> None:
         process, _ = workers.pop()
         process.join(2)
         if process.is_alive():
-            psutil.Process(process.pid).kill()
+            os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))  # Windows has no KILL
             process.join()
 
 

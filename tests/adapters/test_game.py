@@ -217,3 +217,72 @@ def test_frames_are_not_blank_change_after_a_move_and_reach_the_window(task, mon
     assert frames[0].std(axis=(0, 1)).min() > 5
     assert not np.array_equal(frames[1], frames[2])
     assert texts[1] != texts[2]
+
+
+class Erratic:
+    """A teacher that draws every knob and some levels, and keeps what it chose and was told."""
+
+    def __init__(self, levels: bool):
+        self.shapings, self.levels, self.lessons = [], [], []
+        if levels:
+            self.next_level = self.draw_level
+
+    def decide(self, report):
+        self.lessons += [report.last] if report.last else []
+        knobs = report.knobs.values()
+        self.shapings.append({k.name: k.nearest(report.rng.uniform(k.low, k.high)) for k in knobs})
+        return self.shapings[-1]
+
+    def draw_level(self, report):
+        self.levels.append(report.draw_level(self.shapings[len(self.shapings) // 2]))
+        return self.levels[-1]
+
+
+class Diarist:
+    """A student that acts at random, and keeps all that it meets."""
+
+    def __init__(self):
+        self.diary, self.rng = [], np.random.default_rng(0)
+
+    def learn(self, env, steps):
+        for _ in range(steps):
+            if not self.diary or any(self.diary[-1][1][2:4]):
+                self.diary.append((None, env.reset()))
+            action = self.rng.integers(env.action_space.n)
+            self.diary.append((action, env.step(action)))
+
+    def policy(self):
+        return self
+
+
+@pytest.mark.parametrize(
+    ("task", "episodic", "levels"),
+    [
+        ("crafting:depth=1,size=5", False, False),
+        ("hunting:size=5,recall=true,horizon=23", True, False),
+        ("tool-making:size=5,horizon=23", True, True),
+        ("food-collector:food=20,horizon=23", True, False),
+        ("maze:horizon=23", True, True),
+        ("robot:horizon=23", True, False),
+    ],
+)
+def test_a_run_equals_playing_the_game_step_for_step(task, episodic, levels):
+    options = {"episodic": episodic, "lesson_steps": 10}
+    run = ecorl_ma.Run(task, Erratic(levels), Diarist, seed=5, steps=400, eval_every=0, **options)
+    run.train()
+    teacher, game = run.teacher, ecorl_ma.parallel_env(task, **options)
+    first, starts, clock = {"shaping": teacher.shapings[0]}, iter(teacher.levels), 0
+    for action, in_the_run in run.student.diary:
+        if action is None:
+            asked = {"level": next(starts, None)} | ({} if clock else first)
+            outcome = game.reset(None if clock else 5, asked)
+        else:
+            outcome = step(game, action, game.teacher_action(teacher.shapings[clock // 10]))
+            clock += 1
+        assert data_equivalence(tuple(part["student"] for part in outcome), in_the_run, exact=True)
+        if action is not None and clock % 10 == 0 and clock < 400:
+            told = teacher.lessons[clock // 10 - 1]
+            rates = [told.reward / 10, told.solves / 10, told.episodes / 10]
+            seen = [*rates, told.spawns.mean_distance, *game.teacher_action(told.shaping)]
+            assert outcome[0]["teacher"][1:].tolist() == seen
+    assert clock == 400

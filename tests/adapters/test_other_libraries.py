@@ -5,12 +5,15 @@ import warnings
 import numpy as np
 import pytest
 import supersuit
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AsyncVectorEnv
 from pettingzoo.test import parallel_api_test
 from pettingzoo.utils.wrappers import MultiEpisodeParallelEnv
+from plugin_helpers import Corridor, corridor
+from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import ecorl_ma
-from ecorl_ma.support.seeding import validation_task_seeds
 
 ACTIONS = {"teacher": np.array([3.0, 0.0]), "student": 0}
 
@@ -21,7 +24,7 @@ def test_the_flat_game_shows_the_flat_views_vector_and_nests_nothing():
     assert game.observation_space("student") == view.observation_space
     assert game.step(ACTIONS)[4]["student"]["shaping"].tolist() == [3, 0]
     parallel_api_test(ecorl_ma.parallel_env("robot", flat=True), num_cycles=20)
-    with pytest.raises(ecorl_ma.InputError, match="flat=True is an option of"):
+    with pytest.raises(ecorl_ma.InputError, match="unknown option 'flat'"):
         ecorl_ma.Run(flat=True)
 
 
@@ -31,7 +34,7 @@ def test_supersuit_stacks_and_skips_frames():
     game = supersuit.frame_skip_v0(supersuit.frame_stack_v1(game, 2), 4)
     game.reset(seed=0)
     assert game.step(ACTIONS)[0]["student"].shape == (2 * width,)
-    assert game.unwrapped.clock == 4
+    assert game.unwrapped.classroom.ledger.clock == 4
 
 
 @pytest.mark.parametrize("task", ["tool-making", "robot"])
@@ -54,14 +57,54 @@ def test_a_seed_at_every_reset_is_pointed_out_and_no_seed_keeps_the_clock():
         assert lessons(seed=None) == 6
 
 
-def test_copies_of_validation_env_share_the_levels_out_or_are_pointed_out():
-    def copies(parts):
-        options = [{"validation": {"tasks": 5}, "part": part} for part in parts]
-        return DummyVecEnv([lambda o=o: ecorl_ma.validation_env(**o) for o in options])
+@pytest.mark.parametrize("task", ["hunting", "maze"])
+def test_a_seed_for_each_episode_decides_the_episode_and_lets_the_teacher_go_on(task):
+    def first_observations(teacher, seeds):
+        env = ecorl_ma.student_env(task, teacher, episodic=True, horizon=3, lesson_steps=3)
+        seen = []
+        for seed in seeds:
+            seen.append(env.reset(seed=seed)[0])
+            while not any(env.step(0)[2:4]):
+                pass
+        return env.curriculum.clock, seen
 
-    with pytest.warns(UserWarning, match=r"part=\(i, n\)"):
-        copies([(0, 1), (0, 1)]).reset()
-    with warnings.catch_warnings(action="error"):
-        (shared := copies([(0, 2), (1, 2)])).reset()
-    first, second = shared.get_attr("_seeds")
-    assert sorted([*first, *second]) == sorted(validation_task_seeds(0, 5))
+    clock, seen = first_observations("none", [4, 5, 4])
+    assert clock > 3 and data_equivalence(seen[0], seen[2])
+    assert data_equivalence(seen[1], first_observations("none", [5])[1][0])
+    assert not data_equivalence(seen[0], seen[1])
+    assert first_observations("uniform", [4, None, 4])[0] <= 3  # a new life
+
+
+class Raffle(Corridor):
+    """Each level pays a prize of its own, and ends after one or more steps."""
+
+    def step(self, action):
+        prize = self.np_random.random()
+        return 0, prize, prize < 0.5, False, {}
+
+
+def level_scores(envs):
+    class Idle:
+        def predict(self, observations, **options):
+            return np.zeros(len(observations), int), None
+
+    return sorted(evaluate_policy(Idle(), envs, 11, return_episode_rewards=True, warn=False)[0])
+
+
+@pytest.mark.parametrize("told", [False, True])
+def test_copies_of_validation_env_play_every_level_once_at_each_evaluation(told):
+    def copy(part):
+        task = corridor(Raffle, score="return")
+        return ecorl_ma.validation_env(task, validation={"tasks": 11}, flat=True, part=part)
+
+    scores = level_scores(copy(None))
+    envs = DummyVecEnv([lambda i=i: copy((i, 4) if told else None) for i in range(4)])
+    assert len(set(scores)) == 11 and level_scores(envs) == level_scores(envs) == scores
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_copies_of_validation_env_in_subprocesses_must_be_told_their_part():
+    envs = AsyncVectorEnv([lambda: ecorl_ma.validation_env("robot")], context="fork")
+    with pytest.raises(ecorl_ma.InputError, match=r"part=\(i, n\)"):
+        envs.reset()
+    envs.close(terminate=True)

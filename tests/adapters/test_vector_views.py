@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import gymnasium
@@ -153,6 +155,72 @@ def test_processes_give_the_same_numbers_and_leave_nothing_behind():
     assert len(workers) == 2 and not any(map(psutil.pid_exists, workers))
 
 
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize(
+    "task", ["crafting:depth=1,size=5", "hunting:size=5,recall=true", "maze", "food-collector"]
+)
+def test_the_compiled_batch_equals_the_worlds_one_by_one(task, mode, monkeypatch):
+    class Wild(Notes):
+        def decide(self, report):
+            self.reports.append([(e.level, e.rewards.tolist(), e.solved) for e in report.episodes])
+            return {k.name: report.rng.uniform(k.low, k.high) for k in report.knobs.values()}
+
+    def played():
+        options = {"episodic": True, "horizon": 19, "lesson_steps": 32, "autoreset_mode": mode}
+        env = ecorl_ma.vector_env(task, Wild, 6, **options)
+        steps, curriculum = walk(env, 150), env.curriculum
+        return type(curriculum.classroom.pool), steps, curriculum.teacher.reports
+
+    kind, steps, told = played()
+    monkeypatch.setattr("ecorl_ma.training.pool._batch_kind", lambda world: None)
+    other_kind, other_steps, other_told = played()
+    assert kind is not other_kind and told == other_told
+    assert data_equivalence(steps, other_steps, exact=True)
+
+
+def test_a_worker_that_does_not_leave_is_ended_without_posix_signals(monkeypatch):
+    def make(parent=os.getpid()):  # noqa: B008
+        env = gymnasium.Wrapper(gymnasium.make("CartPole-v1"))
+        env.close = lambda: os.getpid() == parent or time.sleep(60)
+        return env
+
+    env = ecorl_ma.vector_env(corridor(make), worlds=1, processes=1, episodic=True)
+    env.reset(seed=0)
+    ((worker, _),) = env._workers._workers
+    monkeypatch.delattr(signal, "SIGKILL")
+    env.close()
+    assert worker.exitcode == -signal.SIGTERM
+
+
+def test_gymnasiums_make_vec_has_one_teacher_whose_ramp_ends_within_the_budget():
+    envs = gymnasium.make_vec("ecorl_ma/Hunting-v0", 4, teacher="linear", steps=400, lesson_steps=8)
+    assert walk(envs, 100)[-1][4]["shaping"]["spawn_distance"].tolist() == [10] * 4
+
+
+def test_too_many_worlds_are_refused():
+    with pytest.raises(InputError, match=r"nearest valid value is 4,?096"):
+        ecorl_ma.vector_env("robot", worlds=10**8)
+
+
+class Offset(Position):
+    action_space = gymnasium.spaces.MultiDiscrete([2], start=[5])
+
+    def step(self, action):
+        distance, *rest = super().step(action[0] - 5)
+        return distance.astype(float), *rest
+
+
+def test_actions_and_observations_keep_to_their_spaces():
+    env = ecorl_ma.vector_env(corridor(Offset), worlds=2, episodic=True)
+    env.reset(seed=0)
+    with pytest.raises(InputError, match=r"action \[1\] is not in MultiDiscrete"):
+        env.step([[6], [1]])
+    observations = env.step([[6], [5]])[0]
+    assert observations.tolist() == [[4], [5]] and observations.dtype == np.float32
+    with pytest.raises(InputError, match="SB3 needs actions that count from 0"):
+        ecorl_ma.sb3_vec_env(corridor(Offset), episodic=True)
+
+
 @pytest.mark.parametrize("processes", [False, 1])
 def test_an_env_that_raises_or_a_dead_process_is_named(processes):
     def make():
@@ -241,16 +309,16 @@ def test_a_saved_model_goes_on_with_its_teacher(tmp_path):
     attached(PPO.load(tmp_path / "model", env=anew), anew, resume=False).learn(32)
     assert anew.curriculum.clock == 32
     other = new_env("uniform")
-    with pytest.warns(UserWarning, match="starts at step 0: .* is of teacher Counts"):
+    with pytest.raises(InputError, match=r"start at step 0: .* is of teacher Counts"):
         attached(PPO.load(tmp_path / "model", env=other), other)
     with pytest.raises(InputError, match="cannot be loaded"):
         anew.curriculum.resume(unbroken.curriculum.snapshot()[:-9])
 
 
-def test_a_model_saved_without_its_curriculum_says_so(tmp_path):
+def test_a_model_saved_without_its_curriculum_is_refused(tmp_path):
     ppo_on(ecorl_ma.student_env("robot")).learn(8).save(tmp_path / "model")
     env = ecorl_ma.student_env("robot", "uniform")
-    with pytest.warns(UserWarning, match="trained for 8 steps, but its teacher starts at step 0"):
+    with pytest.raises(InputError, match=r"trained for 8 steps, .* at step 0.* resume=False"):
         ecorl_ma.attach_policy(env, PPO.load(tmp_path / "model", env=env))
 
 

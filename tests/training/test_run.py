@@ -107,3 +107,38 @@ def test_the_lesson_log_keeps_its_columns_if_a_world_reorders_the_knobs(monkeypa
     run.train()
     header, row = run.lessons.csv().splitlines()
     assert header.endswith(b",set_spawn_distance,set_dynamics") and row.endswith(b",3,0.5")
+
+
+CLOCK = [0.0]
+
+
+def spend(microseconds):
+    CLOCK[0] += microseconds / 1e6
+
+
+def test_it_counts_where_its_time_goes(monkeypatch):
+    monkeypatch.setattr("time.thread_time", lambda: CLOCK[0])
+
+    class Costly(Corridor):
+        def step(self, action):
+            spend(30)
+            return super().step(action)
+
+    class Thinker(Walker):
+        def choose(self):
+            spend(70)
+            return 1
+
+    def teacher(report):
+        spend(1000)
+        if report.step == 500:
+            report.probe({}, 4)
+        return {}
+
+    run = Run(corridor(Costly), teacher, Thinker, steps=2000, episodic=True, eval_every=1000)
+    run.train()
+    level = 5 * 30
+    spent = {"env": 60_000, "learner": 140_000, "validation": 3 * 2 * level}
+    spent |= {"probes": 1000 + 4 * level, "teacher": 3000}
+    assert {k: 1e6 * v for k, v in run.time_spent.items()} == pytest.approx(spent, rel=0.04)
+    assert sum(run.time_spent.values()) == pytest.approx(run.seconds)

@@ -37,15 +37,17 @@ class ValidationCallback(BaseCallback):
         self.curve: list[dict[str, float]] = []
         self._every = check_value("every", every, Count)
         self._asked = validation
+        self._score: Any = None
 
     def _init_callback(self) -> None:
         if not any(map(self.training_env.has_attr, ("attach", "restart"))):
             raise InputError(
                 "ValidationCallback needs a model that trains in a student_env or sb3_vec_env"
             )
-        self._task = self.training_env.get_attr("task", 0)[0]
-        self._validation = validation_for(self._task, self._asked)
-        self._make_policy = PolicyMaker(self.model, self._task.observation_space)
+        task = self.training_env.get_attr("task", 0)[0]
+        validation = validation_for(task, self._asked)
+        make_policy = PolicyMaker(self.model, task.observation_space)
+        self._score = lambda: validate(task, make_policy(), validation, run_seed=0)
 
     def _on_rollout_start(self) -> None:
         period = self.model.num_timesteps // self._every
@@ -60,7 +62,7 @@ class ValidationCallback(BaseCallback):
 
     def _validate(self) -> None:
         step = self.model.num_timesteps
-        scores = validate(self._task, self._make_policy(), self._validation, run_seed=0)._asdict()
+        scores = self._score()._asdict()
         self.curve.append({"step": step, **scores})
         for name, value in scores.items():
             self.logger.record(f"validation/{name}", value)

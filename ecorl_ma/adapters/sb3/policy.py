@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import warnings
 from typing import Any
 
 import cloudpickle
@@ -11,13 +10,13 @@ import torch
 from gymnasium import Space, spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
+from stable_baselines3.common.vec_env import VecNormalize
 
 from ecorl_ma.adapters.flat import FlatPolicy
 from ecorl_ma.adapters.sb3.wrappers import Blueprint, WrappedPolicy, blueprint, changing_wrappers
 from ecorl_ma.core.levels import MissingValues
 from ecorl_ma.core.student import Policy
-from ecorl_ma.support.errors import InputError, describe
+from ecorl_ma.support.errors import InputError
 
 
 class GreedyPolicy:
@@ -29,12 +28,13 @@ class GreedyPolicy:
         normalizer: VecNormalize | None,
         reward_scale: float,
         discount: float | None,
+        deterministic: bool = True,
     ) -> None:
         self.discount = discount
         self._network, self._normalizer, self._reward_scale = network, normalizer, reward_scale
         self._maskable = "action_masks" in inspect.signature(network.predict).parameters
         self._memory: Any = None
-        self._deterministic = True
+        self._deterministic = deterministic
 
     def act(self, observations: Any, *, masks: np.ndarray | None, starts: np.ndarray) -> np.ndarray:
         if self._normalizer:
@@ -65,9 +65,8 @@ class ActorPolicy(GreedyPolicy):
 
     def sampling(self, rng: np.random.Generator) -> Policy:
         """It draws from torch's global generator, which validation and probes seed."""
-        policy = copy.copy(self)
-        policy._deterministic = False
-        return policy
+        parts = self._network, self._normalizer, self._reward_scale, self.discount
+        return ActorPolicy(*parts, deterministic=False)
 
 
 def _state_values(network: Any, seen: Any, starts: np.ndarray) -> torch.Tensor:
@@ -105,7 +104,7 @@ class PolicyMaker:
         self._network = model.policy
         self._normalizer = model.get_vec_normalize_env()
         self._space = space
-        self._wrappers = list(filter(_can_be_copied, changing_wrappers(model.env)))
+        self._wrappers = changing_wrappers(model.env)
         seen = model.observation_space
         if self._wrappers:
             base = self._wrappers[0].venv
@@ -174,19 +173,6 @@ def check_actions_count_from_0(space: Space) -> None:
     """SB3 ignores a space's `start`, and would give the env actions that are outside it."""
     if np.any(getattr(space, "start", 0)):
         raise InputError(f"SB3 needs actions that count from 0, not {space}")
-
-
-def _can_be_copied(wrapper: VecEnvWrapper) -> bool:
-    try:
-        copy.deepcopy(blueprint(wrapper))
-    except Exception as error:
-        warnings.warn(
-            f"validation and probes leave out the wrapper {type(wrapper).__name__}, "
-            f"which cannot be copied ({describe(error)})",
-            stacklevel=2,
-        )
-        return False
-    return True
 
 
 def _same_layout(seen: Space, shown: Space) -> bool:

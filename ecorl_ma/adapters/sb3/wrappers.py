@@ -2,17 +2,20 @@
 
 import copy
 import inspect
+from abc import ABC
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
+from gymnasium import ActionWrapper, ObservationWrapper, Space
+from gymnasium.wrappers import FlattenObservation
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecNormalize
 
 from ecorl_ma.core.student import Policy
 from ecorl_ma.support.batches import concatenate, take
+from ecorl_ma.support.errors import InputError, describe
 
 Blueprint = tuple[type[VecEnvWrapper], dict[str, Any]]
 """A wrapper's class and attributes. Unlike the wrapper itself, this can be copied and pickled."""
@@ -26,12 +29,41 @@ def wrappers_of(env: VecEnv | None) -> list[VecEnvWrapper]:
 
 
 def changing_wrappers(env: VecEnv | None) -> list[VecEnvWrapper]:
-    """The wrappers that may change observations or actions, unless `GreedyPolicy` covers them."""
+    """The wrappers that may change observations or actions, unless `GreedyPolicy` covers them.
+
+    Raises:
+        InputError: If validation and probes could not pass through one.
+    """
+    if env is not None and any(env.env_is_wrapped(_ChangingGymWrapper)):  # type: ignore[arg-type]
+        raise InputError(
+            "a Gymnasium wrapper around the env changes observations or actions, and validation "
+            "and probes cannot pass through it: put it inside the task, or use a VecEnvWrapper"
+        )
     wrappers = [wrapper for wrapper in wrappers_of(env) if type(wrapper) not in _WATCHERS]
-    kinds = [
-        type(wrapper) for wrapper in wrappers if type(wrapper) is not vec_env.VecTransposeImage
-    ]
-    return [] if kinds in ([], [VecNormalize]) else wrappers
+    kinds = list(map(type, wrappers))
+    if kinds[-1:] == [vec_env.VecTransposeImage]:  # a network transposes its own input
+        kinds.pop()
+    if kinds in ([], [VecNormalize]):
+        return []
+    for wrapper in wrappers:
+        try:
+            copy.deepcopy(blueprint(wrapper))
+        except Exception as error:
+            raise InputError(
+                f"validation and probes need a copy of the wrapper {type(wrapper).__name__}, which "
+                f"cannot be made ({describe(error)}): keep files and locks out of its attributes"
+            ) from error
+    return wrappers
+
+
+class _ChangingGymWrapper(ABC):  # noqa: B024
+    """Stands for all such classes where SB3 asks for one. A flat form is shown to probes too."""
+
+    @classmethod
+    def __subclasshook__(cls, kind: type) -> bool:
+        return (
+            issubclass(kind, ObservationWrapper | ActionWrapper) and kind is not FlattenObservation
+        )
 
 
 def blueprint(wrapper: VecEnvWrapper) -> Blueprint:
@@ -66,30 +98,32 @@ class PackedVecEnv:
 
 
 class _Feed(VecEnv):
-    """A dummy environment under the wrappers. It returns `shown`, and records the actions."""
+    """A dummy env under the wrappers. It returns what it is shown, and keeps the actions."""
 
     render_mode = None
-    shown: Any
-    actions: np.ndarray
 
     def __init__(self, rows: int, observation_space: Space, action_space: Space) -> None:
         self.num_envs = rows
         super().__init__(rows, observation_space, action_space)
+        self._shown: Any = None
+        self._starts, self.actions = np.zeros(rows, bool), np.zeros(rows)
+
+    def show(self, observations: Any, starts: np.ndarray) -> None:
+        """A row that starts is shown as SB3 does after an end, so that wrappers forget its past."""
+        self._shown, self._starts = observations, starts
 
     def reset(self) -> Any:
-        return self.shown
+        return self._shown
 
     def step_async(self, actions: np.ndarray) -> None:
         self.actions = actions
 
     def step_wait(self) -> Any:
-        rows = self.num_envs
-        return (
-            self.shown,
-            np.zeros(rows, np.float32),
-            np.zeros(rows, bool),
-            [{} for _ in range(rows)],
-        )
+        infos = [
+            {"terminal_observation": take(self._shown, row)} if start else {}
+            for row, start in enumerate(self._starts)
+        ]
+        return self._shown, np.zeros(self.num_envs, np.float32), self._starts, infos
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [getattr(self, attr_name)] * self.num_envs
@@ -114,6 +148,7 @@ class WrappedPolicy:
             if issubclass(kind, VecNormalize):
                 attributes["training"] = False
         self.discount = getattr(policy, "discount", None)
+        self._chains: list[tuple[_Feed, VecEnv]] = []
 
     def act(self, observations: Any, *, masks: np.ndarray | None, starts: np.ndarray) -> np.ndarray:
         rows, width = len(starts), self._base[0]
@@ -123,7 +158,7 @@ class WrappedPolicy:
             self._chains = [self._chain() for _ in groups]
         seen = []
         for (feed, env), group in zip(self._chains, groups, strict=True):
-            feed.shown = take(observations, group)
+            feed.show(take(observations, group), starts[group])
             seen.append(env.reset() if starts.all() else env.step_wait()[0])
         actions = self._policy.act(
             take(concatenate(seen), np.s_[:rows]), masks=masks, starts=starts
@@ -135,7 +170,9 @@ class WrappedPolicy:
     def values(self, observations: Any, *, masks: np.ndarray | None, starts: np.ndarray) -> Any:
         (feed, env), seen = self._chain(), []
         for row, start in enumerate(starts):
-            feed.shown = take(observations, np.full(feed.num_envs, row))
+            feed.show(
+                take(observations, np.full(feed.num_envs, row)), np.full(feed.num_envs, start)
+            )
             seen.append(
                 copy.deepcopy(take(env.reset() if start else env.step_wait()[0], np.s_[:1]))
             )
