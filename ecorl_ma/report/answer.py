@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ecorl_ma.core.suites import VALIDATION
 from ecorl_ma.report.labels import briefly, shortened
-from ecorl_ma.report.outlook import advice, instead_of_seeds, seeds_outlook
+from ecorl_ma.report.outlook import advice, idle_knobs, instead_of_seeds, seeds_outlook
 from ecorl_ma.report.score_tables import smallest_difference
 from ecorl_ma.results.groups import Group
 from ecorl_ma.results.summary import Findings
@@ -29,8 +29,9 @@ def answer(findings: Findings) -> tuple[str, str]:
         claim, then = "No arm scored clearly above a random student", instead_of_seeds(findings)
     else:
         claim, then = _verdicts(findings)
-        then = " ".join([then, *_probe_costs(findings)])
-    return "; ".join([claim, *_missing_runs(findings)]) + ".", then
+        then = " ".join(filter(None, [then, *_probe_costs(findings)]))
+    headline = "; ".join([claim, *_missing_runs(findings)]) + "."
+    return headline, " ".join(filter(None, [idle_knobs(findings), then]))
 
 
 def details(findings: Findings) -> list[str]:
@@ -59,8 +60,7 @@ def _verdicts(findings: Findings) -> tuple[str, str]:
         reasons = [*_not_compared(findings), "A comparison needs finished runs of two arms."]
         return "No arm can be compared with a baseline", reasons[0]
     if len(findings.groups) > 1:
-        then = _across_groups(findings) or seeds_outlook(findings)
-        return _in_groups(findings, sides), then or "The table gives each group's scores."
+        return _in_groups(findings, sides), _across_groups(findings) or seeds_outlook(findings)
     [group] = findings.groups
     return _in_one_group(findings, group, sides), _next_question(findings, group, sides)
 
@@ -105,7 +105,7 @@ def _next_question(findings: Findings, group: Group, sides: Sides) -> str:
             return f"{who} also beat every other arm."
         return f"{who} is the only one of them that no other arm beat."
     if not (decided := winners or [arm for arm in sides if sides[arm] == "lower"]):
-        return _at_the_end(findings) or seeds_outlook(findings) or "The table gives their scores."
+        return _at_the_end(findings) or seeds_outlook(findings)
     rows = findings.summary.set_index("arm")
     arm = rows.loc[decided, "auc_gain"].abs().idxmax()
     apart = smallest_difference(findings.validation, VALIDATION, "auc", group)
@@ -122,9 +122,9 @@ def _in_groups(findings: Findings, sides: Sides) -> str:
     titles = shortened(group.name for group in findings.groups)
     where = defaultdict(list)
     for arm, side in sides.items():
-        where[side, findings.level(arm)].append(titles[findings.group_of[arm].name])
-    totals = Counter(map(findings.level, findings.arms))
-    standing = {findings.level(findings.group_of[arm].baseline or "") for arm in sides}
+        where[side, findings.factor_value(arm)].append(titles[findings.group_of[arm].name])
+    totals = Counter(map(findings.factor_value, findings.arms))
+    standing = {findings.factor_value(findings.group_of[arm].baseline or "") for arm in sides}
     labels = shortened(totals)
     baseline = "its baseline"
     if len(standing) == 1:
@@ -154,10 +154,12 @@ def _in_groups(findings: Findings, sides: Sides) -> str:
 
 def _across_groups(findings: Findings) -> str:
     pooled = {c: v.side for c, v in findings.verdicts["auc"].items() if c.kind == "across groups"}
-    labels = shortened(map(findings.level, findings.arms))
+    labels = shortened(map(findings.factor_value, findings.arms))
     clauses: list[str] = []
     for side, verb in _VERBS.items():
-        if values := [labels[findings.level(c.arms[0])] for c in pooled if pooled[c] == side]:
+        if values := [
+            labels[findings.factor_value(c.arms[0])] for c in pooled if pooled[c] == side
+        ]:
             who = briefly(values, f"{len(values)} of {len(pooled)}")
             clauses.append(f"{who} {verb} {'it' if clauses else 'the baseline'}")
     if clauses:
@@ -188,8 +190,8 @@ def _probe_costs(findings: Findings) -> Iterator[str]:
         ratio = max(ratios[arm] for arm in winners)
         if side in _VERBS and comparison.kind != "order" and ratio >= _COSTLY_PROBES:
             holds = findings.at_equal_steps.verdicts[VALIDATION, "auc"][comparison].side == side
-            leads[findings.level(winners[0])].append((ratio, holds))
-    labels, alike = shortened(map(findings.level, findings.arms)), defaultdict(list)
+            leads[findings.factor_value(winners[0])].append((ratio, holds))
+    labels, alike = shortened(map(findings.factor_value, findings.arms)), defaultdict(list)
     for value, its in leads.items():
         alike[frozenset(holds for _, holds in its)].append(value)
     for outcomes, values in alike.items():
@@ -215,7 +217,7 @@ def _groups_at_floor(findings: Findings) -> str:
     if not (groups and learned):
         return ""
     where = briefly(groups, count(len(groups), "group"))
-    return f"In {where}, no arm scored clearly above a random student, so more seeds will not help."
+    return f"In {where}, no arm scored clearly above a random student."
 
 
 def _at_the_end(findings: Findings) -> str:

@@ -32,7 +32,9 @@ def notes(findings: Findings) -> list[str]:
     """The arms' own notes, each once, with the arms that carry it."""
     carriers = defaultdict(list)
     for arm in findings.study.record.arms:
-        for note in arm.notes + arm.history:
+        idle = findings.trained[arm.name].idle_knobs if arm.name in findings.trained else []
+        checked = [f"the knob {knob} made no difference to random play." for knob in idle]
+        for note in arm.notes + arm.history + checked:
             carriers[printable(note)].append(arm.name)
     return [f"{_naming(findings)(arms)}: {note}" for note, arms in carriers.items()]
 

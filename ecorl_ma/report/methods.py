@@ -22,6 +22,20 @@ def methods(findings: Findings) -> str:
     return printable(" ".join(sentences))
 
 
+def protocol(arm: ArmRecord) -> str:
+    """An arm's validation, in words."""
+    levels, steps = arm.validation.tasks, arm.validation.steps
+    return f"{count(levels, 'fixed level')} of {count(steps, 'step')}, with {actions(arm)}"
+
+
+def actions(arm: ArmRecord) -> str:
+    """How an arm's validation chose its actions."""
+    if arm.sampled:
+        return "actions sampled from the policy"
+    epsilon = arm.validation.epsilon
+    return f"epsilon-greedy actions (epsilon = {epsilon:g})" if epsilon else "greedy actions"
+
+
 def _training(findings: Findings, arms: list[ArmRecord]) -> Iterable[str]:
     study = findings.study.record
     conditions = (
@@ -71,14 +85,12 @@ def _runs(findings: Findings) -> Iterable[str]:
 
 
 def _validation(findings: Findings, arms: list[ArmRecord]) -> Iterable[str]:
-    protocols = dict.fromkeys(
-        f"{count(v.tasks, 'fixed level')} of {count(v.steps, 'step')} (epsilon = {v.epsilon:g})"
-        for v in (arm.validation for arm in arms)
-    )
+    protocols = dict.fromkeys(map(protocol, arms))
     scores = dict.fromkeys(arm.score_label for arm in arms)
     yield (
         f"Every {count(findings.study.record.eval_every, 'step')} the policy was evaluated, "
-        f"without shaping, on {' or '.join(protocols)}; the score is the {' or the '.join(scores)}."
+        f"without shaping, on {', or on '.join(protocols)}; the score is the "
+        f"{' or the '.join(scores)}."
     )
 
 
@@ -112,9 +124,8 @@ def _testing(findings: Findings) -> Iterable[str]:
         sizes = listed([str(after - before) for before, after in itertools.pairwise([0, *plan])])
         yield (
             f"Seeds were planned in batches of {sizes}; an arm received no further seeds once its "
-            "auc was "
-            "decided against the baseline, and p-values allow for the repeated analyses (Pocock, "
-            "1977). Estimates are not adjusted for this stopping."
+            "auc was decided against the baseline, and p-values allow for the repeated analyses "
+            "(Pocock, 1977). Estimates are not adjusted for this stopping."
         )
     scope = (
         f"over the {count(len(findings.family), 'comparison')}, for auc and for final separately"

@@ -1,4 +1,4 @@
-"""What to do next: how many seeds a verdict would take, or what to change if nobody learned."""
+"""What to do next: how many seeds a verdict would take, or what to change instead."""
 
 import math
 
@@ -20,9 +20,33 @@ def instead_of_seeds(findings: Findings) -> str:
     who = "It" if len(rows) == 1 else f"The best, {name}," if name else "The best"
     return (
         f"{who} ends at {number(rows.loc[best, 'final'])}, against the random student's "
-        f"{number(rows.loc[best, 'floor'])}. More seeds will not change that. Try more steps, "
+        f"{number(rows.loc[best, 'floor'])}. In place of more seeds, try more steps, "
         "another student, an easier task, or knobs that give a teacher an easier start."
     )
+
+
+def idle_knobs(findings: Findings) -> str:
+    """For undecided arms whose teachers moved only knobs that seem not to reach the env."""
+    if not (idle := _moving_idle_knobs(findings)):
+        return ""
+    labels = shortened(findings.arms)
+    knobs = dict.fromkeys(knob for arm in idle for knob in findings.teaching[arm].moved)
+    return (
+        f"The teacher of {names([labels[arm] for arm in idle])} moved only {listed(list(knobs))}, "
+        "which made no difference to random play. Before adding seeds, check that what it sets "
+        "reaches the env."
+    )
+
+
+def _moving_idle_knobs(findings: Findings) -> list[str]:
+    undecided = findings.summary.query("auc_verdict == 'undecided'")["arm"]
+    return [
+        arm
+        for arm in undecided
+        if arm in findings.teaching
+        and (moved := findings.teaching[arm].moved)
+        and set(moved) <= set(findings.trained[arm].idle_knobs)
+    ]
 
 
 def seeds_outlook(findings: Findings) -> str:
@@ -35,10 +59,11 @@ def seeds_outlook(findings: Findings) -> str:
     estimates = seeds_to_decide(
         findings.validation.by_seed[VALIDATION, "auc"], verdicts, record.log()
     )
+    idle = _moving_idle_knobs(findings)
     needed = {
         arm: seeds
         for arm, seeds in estimates.items()
-        if learned & findings.group_of[arm].arms.keys()
+        if arm not in idle and learned & findings.group_of[arm].arms.keys()
     }
     if not needed:
         return ""

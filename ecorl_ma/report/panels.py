@@ -56,7 +56,7 @@ class Panel:
 
 def looks(findings: Findings) -> dict[str, Look]:
     """For every arm. The baseline's level is grey and solid."""
-    levels = {arm: findings.level(arm) for arm in findings.arms}
+    levels = {arm: findings.factor_value(arm) for arm in findings.arms}
     colors = arm_colors([findings.design.baseline, *levels.values()])
     places = {level: place for place, level in enumerate(colors)}
     short = shortened(colors)

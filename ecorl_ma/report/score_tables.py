@@ -10,6 +10,7 @@ import pandas as pd
 
 from ecorl_ma.core.suites import VALIDATION
 from ecorl_ma.report.labels import shortened
+from ecorl_ma.report.methods import actions
 from ecorl_ma.report.table import SIDES, Cell, Table
 from ecorl_ma.results.evaluations import Evaluation
 from ecorl_ma.results.groups import Group
@@ -50,8 +51,10 @@ def validation_table(
     pooled = _across_groups(findings, table.header[1:], labels)
     scales = dict.fromkeys(arm.score_label for arm in findings.arms.values())
     meanings = ", and ".join(f"{measure} is its mean {_MEANINGS[measure]}" for measure in measures)
+    acting = dict.fromkeys(map(actions, findings.trained.values()))
     sentences = {
         f"Score: {'; '.join(scales)}. For a run, {meanings}.": True,
+        f"Validation used {', or '.join(acting)}.": acting,
         "Cells hold interquartile means over seeds, with unadjusted 95% intervals.": True,
         "A gain is the difference from the baseline.": findings.family,
         "A rank is the range of places that fits the verdicts.": ranked,
@@ -178,7 +181,7 @@ def _across_groups(
 ) -> list[list[Cell]]:
     rows = []
     for comparison in (c for c in findings.family if c.kind == "across groups"):
-        value, against = map(findings.level, (comparison.arms[0], comparison.against[0]))
+        value, against = map(findings.factor_value, (comparison.arms[0], comparison.against[0]))
         label = labels[value]
         if against != findings.design.baseline:
             label += f" against {labels[against]}"

@@ -19,6 +19,7 @@ from ecorl_ma.report.score_figures import chances_figure, curves_figure, seeds_f
 from ecorl_ma.report.score_tables import suite_table, transfer_table
 from ecorl_ma.report.setup import clips, setup
 from ecorl_ma.report.sweep_figure import sweeps_figure
+from ecorl_ma.report.timing import time_table
 from ecorl_ma.report.training_figures import teaching_figure, visits_figure
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support.errors import InputError, unknown
@@ -123,6 +124,7 @@ SECTIONS = {
         "Each arm's first seed, not its best, playing the first validation levels.",
         content=clips,
     ),
+    "time": Section("Where the time went", content=time_table, file="runs.csv"),
     "methods": Section("Methods", content=methods),
     "setup": Section("Setup", content=setup),
 }

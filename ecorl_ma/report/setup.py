@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from ecorl_ma.core.knobs import Knob
+from ecorl_ma.report.methods import protocol
 from ecorl_ma.results.records import AnyArm, ImportedArm, PluginRecord
 from ecorl_ma.results.summary import Findings
 from ecorl_ma.support.text import count, setting
@@ -55,10 +56,9 @@ def _describe(arm: AnyArm) -> dict[str, str]:
             "imported seeds": ", ".join(map(str, arm.seeds)),
             "score": arm.score_label,
         }
-    protocol = arm.validation
-    levels = f"random student {arm.floor:.3g}"
+    references = f"random student {arm.floor:.3g}"
     if arm.ceiling is not None:
-        levels += f"; {arm.ceiling_label or 'ceiling'} {arm.ceiling:.3g}"
+        references += f"; {arm.ceiling_label or 'ceiling'} {arm.ceiling:.3g}"
     return {
         "task": _plugin(arm.task, {knob.name: knob.default for knob in arm.knobs}),
         "condition": f"{'episodic' if arm.episodic else 'non-episodic'}, {arm.reward} reward",
@@ -66,9 +66,8 @@ def _describe(arm: AnyArm) -> dict[str, str]:
         "student": _plugin(arm.student, {}),
         "lesson": count(arm.lesson_steps, "step") + f" over {arm.worlds} worlds" * (arm.worlds > 1),
         "knobs": "; ".join(map(_knob, arm.knobs)) or "none",
-        "validation": f"{count(protocol.tasks, 'fixed level')} of "
-        f"{count(protocol.steps, 'step')}, acting with ε = {protocol.epsilon:g}",
-        "score": f"{arm.score_label} ({levels})",
+        "validation": protocol(arm),
+        "score": f"{arm.score_label} ({references})",
     }
 
 

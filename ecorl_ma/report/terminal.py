@@ -8,6 +8,7 @@ from ecorl_ma.report.answer import answer, details
 from ecorl_ma.report.cautions import cautions, failures, notes
 from ecorl_ma.report.rendering import print_table
 from ecorl_ma.report.score_tables import suite_table, transfer_table, validation_table
+from ecorl_ma.report.timing import time_sentence
 from ecorl_ma.results.summary import Findings
 
 
@@ -19,7 +20,7 @@ def print_summary(findings: Findings, console: Console) -> None:
     for table in filter(None, [scores, suite_table(findings), transfer_table(findings)]):
         console.print()
         print_table(table, console)
-    for sentence in details(findings):
+    for sentence in filter(None, [*details(findings), time_sentence(findings)]):
         console.print(Text(f"\n{sentence}"))
     remarks = Grid.grid(padding=(0, 1))
     remarks.add_column(no_wrap=True)

@@ -16,6 +16,7 @@ from ecorl_ma.results.records import FORMAT, AnyArm, ArmRecord, RunRecord, Study
 from ecorl_ma.support.checksums import unsealed
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.files import user_path
+from ecorl_ma.support.text import kept_as_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +90,9 @@ class StoredRun(EndedRun):
 
     def suites(self) -> "pd.DataFrame":
         """The scores on test suites: step, suite and score at each validation."""
-        return self._read("suites.csv", converters={"suite": str}, keep_default_na=False)
+        names = {kept_as_text(name): name for name in self.arm.suites}
+        converters = {"suite": lambda cell: names.get(cell, cell)}
+        return self._read("suites.csv", converters=converters, keep_default_na=False)
 
     def levels(self) -> "pd.DataFrame | None":
         """A sample of the training levels: step, the task's features, and the level as JSON."""

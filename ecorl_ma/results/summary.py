@@ -20,6 +20,10 @@ from ecorl_ma.results.teaching import Teaching, read_teaching, trained_within
 from ecorl_ma.results.verdicts import Comparison, Verdict, comparisons
 
 MEASURES = ("final", "auc")
+TIME_COLUMNS = {
+    part: f"{part}_seconds" for part in ("env", "learner", "validation", "probes", "teacher")
+}
+"""For each part of a run's time, its column in `runs`."""
 _CURVE_TYPES = {"arm": object, "seed": int, "step": int, "score": float, "greedy_score": float}
 _SUITE_TYPES = {"arm": object, "seed": int, "step": int, "suite": object, "score": float}
 _RUN_TYPES = {
@@ -29,6 +33,7 @@ _RUN_TYPES = {
     "reward_rate": float,
     "first_solve": float,
     "visit_entropy": float,
+    **dict.fromkeys(TIME_COLUMNS.values(), float),
 }
 _SCORE_COLUMNS = ["source", "on", "measure", "arm", "seed", "score", "pending"]
 _COMPARISON_COLUMNS = [
@@ -157,7 +162,8 @@ class Findings:
                 found.add(name)
         return found
 
-    def level(self, arm: str) -> str:
+    def factor_value(self, arm: str) -> str:
+        """What is compared of an arm, such as its teacher."""
         return self.group_of[arm].arms[arm]
 
     @functools.cached_property
@@ -246,6 +252,7 @@ class Findings:
         rows = [
             {"arm": run.arm.name, **run.record.model_dump()}
             | {measure: found.get(_key(run)) for measure, found in measured.items()}
+            | {column: run.record.time_spent.get(part) for part, column in TIME_COLUMNS.items()}
             for run in self.study.runs
         ]
         table = pd.DataFrame(
@@ -269,7 +276,11 @@ class Findings:
         arm, against = comparison.arms[0], comparison.against[0]
         if comparison.kind == "across groups":
             group = f"{len(comparison.arms)} groups"
-            return {"group": group, "arm": self.level(arm), "against": self.level(against)}
+            return {
+                "group": group,
+                "arm": self.factor_value(arm),
+                "against": self.factor_value(against),
+            }
         return {"group": self.group_of[arm].name or "all", "arm": arm, "against": against}
 
 

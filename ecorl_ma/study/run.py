@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -12,6 +13,7 @@ from ecorl_ma.core.task import Validation
 from ecorl_ma.results.records import FORMAT, RunRecord
 from ecorl_ma.study.spec import Arm
 from ecorl_ma.support.errors import PluginError
+from ecorl_ma.support.text import kept_as_text
 from ecorl_ma.training.clips import make_clip
 from ecorl_ma.training.evaluation import CurvePoint
 from ecorl_ma.training.gallery import gallery, level_rows
@@ -101,7 +103,11 @@ def files_of(run: Run, with_clip: bool = False) -> dict[str, bytes]:
 
 def _quoted_csv(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
+    for row in rows:
+        cells = list(map(kept_as_text, row))
+        # Spreadsheets also split cells at semicolons.
+        quoting: Any = csv.QUOTE_NONNUMERIC if ";" in repr(cells) else csv.QUOTE_MINIMAL
+        csv.writer(text, lineterminator="\n", quoting=quoting).writerow(cells)
     return text.getvalue().encode()
 
 

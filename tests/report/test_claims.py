@@ -6,10 +6,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from report.test_words import HIGH, LOW, RAMP, said
+from report.test_words import HIGH, LOW, NEARLY, RAMP, said
 from synthetic import Arm, arm_of, write_study
 
-from ecorl_ma import load
+from ecorl_ma import Validation, compare, load
 from ecorl_ma.report.answer import answer
 from ecorl_ma.report.write import write_report
 from ecorl_ma.results.statistics import Estimate
@@ -104,7 +104,7 @@ def test_a_study_in_which_nobody_learned_says_so_first(study, scores, record, le
     text = said(study(Arm("a", [floor] * 5, record=record), Arm("b", scores, record=record)))
     assert text.startswith("No arm scored clearly above a random student.") != learned
     if not learned:
-        assert "Try more steps" in text and not re.search("would take|--max-seeds", text)
+        assert "try more steps" in text and not re.search("would take|--max-seeds", text)
 
 
 def test_a_group_in_which_nobody_learned_is_named(study):
@@ -168,3 +168,52 @@ def test_the_suites_table_counts_the_runs_that_failed(study, monkeypatch):
     pd.testing.assert_frame_equal(rows[["seeds", "failed"]], expected)
     assert rows["auc_verdict"][1] == "undecided"
     assert re.search("─ far a 5 .* b 3 .*2 failed.* Scores on the suites", said(directory))
+
+
+@pytest.mark.parametrize(("scores", "first"), [(NEARLY, True), (HIGH, False)])
+def test_a_knob_without_effect_is_named_in_place_of_more_seeds(study, scores, first):
+    record = {"idle_knobs": ["spawn_distance"]}
+    directory = study(Arm("a", LOW, record=record), Arm("b", scores, "linear", RAMP, record))
+    then = answer(read_findings(directory))[1]
+    assert then.startswith('The teacher of "b" moved only spawn_distance, which made no') == first
+    text = said(directory)
+    assert "the knob spawn_distance made no difference" in text and "would take" not in text
+
+
+@pytest.mark.parametrize(
+    ("record", "words"),
+    [
+        ({"validation": Validation(epsilon=0.2)}, "epsilon-greedy actions (epsilon = 0.2)"),
+        ({"validation": Validation(sample=True)}, "greedy actions"),
+        (
+            {"validation": Validation(sample=True), "sampled": True},
+            "actions sampled from the policy",
+        ),
+    ],
+)
+def test_the_report_says_how_validation_chose_actions(study, record, words):
+    directory = study(Arm("a", LOW, record=record))
+    assert f"Validation used {words}." in said(directory)
+    assert f"100 steps, with {words};" in load(directory).methods()
+
+
+def test_the_report_shows_where_the_time_went_if_the_runs_recorded_it(tmp_path, study, no_figures):
+    assert "processor time" not in said(study(Arm("a", LOW)))
+    options = {"steps": 500, "seeds": 2, "workers": 1, "progress": False}
+    results = compare("robot", "none", "tabular-q", out=tmp_path / "timed", **options)
+    parts = results.runs.filter(like="_seconds")
+    assert parts.sum(axis=1).tolist() == pytest.approx(results.runs["seconds"].tolist(), abs=0.005)
+    share = f"{parts['learner_seconds'].sum() / parts.to_numpy().sum():.0%}"
+    assert f"learner {share}" in said(results.directory)
+    page = (results.directory / "report.html").read_text(encoding="utf-8")
+    assert re.search(f'data-heading="learner">{share}', page)
+
+
+def test_a_suite_s_name_is_no_formula_in_a_run_s_table(tmp_path, no_page):
+    options = {"steps": 500, "seeds": 1, "workers": 1, "progress": False}
+    suites = {"=1+1": [{}], "a;=2": [{}]}
+    results = compare("robot", "none", "random", suites=suites, out=tmp_path, **options)
+    text = next(tmp_path.glob("runs/*/seed-0/suites.csv")).read_text()
+    assert ",'=1+1," in text and '"a;=2"' in text
+    assert results.suite_summary["suite"].tolist() == list(suites)
+    assert results.suite_summary["seeds"].tolist() == [1, 1]

@@ -75,7 +75,7 @@ def test_the_page_shows_what_users_wrote_as_text(report):
     for written in (ODD_NAME, "Error: <img src=x>", "a <planar> re-creation"):
         assert written not in page
         assert written in html.unescape(page)
-    for fact in ("1 failed", "1 pending", "1,234", "batch=64", "ε = 0.1", "ecorl-ma 0.1.0"):
+    for fact in ("1 failed", "1 pending", "1,234", "batch=64", "epsilon = 0.1", "ecorl-ma 0.1.0"):
         assert fact in page
 
 
