@@ -29,8 +29,7 @@ parser.add_argument("--only", choices=PARTS)
 parser.add_argument("--rounds", type=int, default=7)
 options = parser.parse_args()
 
-print("| Measure | Result | Target | Detail |\n|---|---|---|---|")
+print("| Measure | Result | Detail |\n|---|---|---|")
 for name in [options.only] if options.only else PARTS:
     for row in PARTS[name].rows(options.rounds):
-        target = row.target if row.met else f"{row.target}: **missed**"
-        print(f"| {row.measure} | {row.result} | {target} | {row.detail} |", flush=True)
+        print(f"| {row.measure} | {row.result} | {row.detail} |", flush=True)

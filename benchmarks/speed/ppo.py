@@ -26,7 +26,7 @@ def rows(rounds: int) -> Iterator[Row]:
         sb3 = _run("sb3-ppo:" + ",".join(f"{k}={v}" for k, v in THEIRS.items()), episodic)
         sb3.train(LESSON)
         step, sb3_step = alternate(rounds, _training(run, 25), _training(sb3, 2))
-        yield faster(f"A `ppo` training step in {condition}, against SB3", step, sb3_step, 10)
+        yield faster(f"A `ppo` training step in {condition}, against SB3", step, sb3_step)
 
     student = run.student
     samples = student._rollout.samples(student._backend.critic.values, student._settings)

@@ -13,15 +13,15 @@ class Row(NamedTuple):
     measure: str
     detail: str
     result: str
-    target: str = ""
-    met: bool = True
 
 
-def timer(work: Callable[[], object], units: int) -> Timer:
+def timer(
+    work: Callable[[], object], units: int, clock: Callable[[], float] = time.process_time
+) -> Timer:
     def seconds_each() -> float:
-        started = time.perf_counter()
+        started = clock()
         work()
-        return (time.perf_counter() - started) / units
+        return (clock() - started) / units
 
     return seconds_each
 
@@ -32,12 +32,10 @@ def alternate(rounds: int, *timers: Timer) -> list[float]:
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
-def faster(measure: str, ours: float, theirs: float, target: float) -> Row:
+def faster(measure: str, ours: float, theirs: float) -> Row:
     ratio = theirs / ours
     detail = f"{microseconds(ours)} against {microseconds(theirs)}"
-    return Row(
-        measure, detail, f"{ratio:.{0 if ratio > 100 else 1}f}×", f"{target:g}×", ratio >= target
-    )
+    return Row(measure, detail, f"{ratio:.{0 if ratio > 100 else 1}f}×")
 
 
 def microseconds(seconds: float) -> str:

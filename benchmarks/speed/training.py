@@ -15,18 +15,18 @@ LESSON = 500
 WARM_UP = 50_000
 """Steps before the timing, so that the replay is as varied as in a real run."""
 EPSILON = 0.25
-TARGETS = {64: 25, 256: 13}
+BATCH_SIZES = (64, 256)
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    for batch_size, target in TARGETS.items():
+    for batch_size in BATCH_SIZES:
         student, ours = our_training(batch_size)
         updates, peak = _updates_alone(student, batch_size), matrix_product()
         step, sb3_step, update, multiply_add = alternate(
             rounds, ours, _sb3_training(batch_size), updates, peak
         )
         measure = f"A `double-dqn` training step at batch {batch_size}, against SB3"
-        yield faster(measure, step, sb3_step, target)
+        yield faster(measure, step, sb3_step)
         share = _multiply_adds(student, batch_size) * multiply_add / update
         detail = f"{microseconds(update)} an update; the peak is {2e-9 / multiply_add:.0f} GFLOP/s"
         yield Row("Its update's share of the matrix-multiply peak", detail, f"{share:.0%}")

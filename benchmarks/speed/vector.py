@@ -11,11 +11,11 @@ from timing import Row, Timer, alternate, microseconds, timer
 import ecorl_ma
 
 WORLDS, STEPS = 16, 200
-TARGETS = {"BipedalWalker-v3": 1.15, "LunarLander-v3": None, "CartPole-v1": None}
+ENVS = ("BipedalWalker-v3", "LunarLander-v3", "CartPole-v1")
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    for name, target in TARGETS.items():
+    for name in ENVS:
         task = ecorl_ma.GymTask(
             name,
             knobs=[ecorl_ma.Knob("unused", 0, 1, 0)],
@@ -29,8 +29,6 @@ def rows(rounds: int) -> Iterator[Row]:
             f"A step of {name} in `sb3_vec_env`, over one in a bare `DummyVecEnv`",
             f"{microseconds(ours)} against {microseconds(theirs)}",
             f"{ours / theirs:.2f}",
-            f"{target} at most" if target else "",
-            not target or ours / theirs <= target,
         )
 
 

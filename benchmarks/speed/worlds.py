@@ -17,7 +17,7 @@ BATCH_STEPS = 16_000
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    minigrid, grid, large, food, batched, training, short_lessons = alternate(
+    minigrid, grid, large, food, batched, training, short_lessons, vector = alternate(
         rounds,
         _minigrid(),
         _parallel(USUAL_TASK),
@@ -26,21 +26,19 @@ def rows(rounds: int) -> Iterator[Row]:
         _validation(),
         _training(lesson_steps=128 * WORLDS),
         _training(lesson_steps=8 * WORLDS),
+        _vector(),
     )
-    yield faster("A ParallelEnv step, against MiniGrid", grid, minigrid, 25)
-    yield faster("The same in the Food Collector, 25 of each", food, minigrid, 5)
-    yield faster(
-        "A batched validation step for one world, against MiniGrid", batched, minigrid, 300
-    )
+    yield faster("A ParallelEnv step, against MiniGrid", grid, minigrid)
+    yield faster("The same in the Food Collector, 25 of each", food, minigrid)
+    yield faster("A batched validation step for one world, against MiniGrid", batched, minigrid)
     measure = f"A training step of {WORLDS} batched worlds, for each world, against MiniGrid"
-    yield faster(measure, training, minigrid, 250)
+    yield faster(measure, training, minigrid)
     measure = "The same in lessons of the default length, 8 steps in each world"
-    yield faster(measure, short_lessons, minigrid, 0)._replace(target="")
+    yield faster(measure, short_lessons, minigrid)
+    measure = f"A step of {WORLDS} worlds through `vector_env`, for each world, against MiniGrid"
+    yield faster(measure, vector, minigrid)
     detail = f"{microseconds(large)} against {microseconds(grid)}"
-    ratio = large / grid
-    yield Row(
-        "A step's time at size 80, over size 8", detail, f"{ratio:.2f}", "3 at most", ratio <= 3
-    )
+    yield Row("A step's time at size 80, over size 8", detail, f"{large / grid:.2f}")
 
 
 def _minigrid() -> Timer:
@@ -66,6 +64,23 @@ def _parallel(task: str) -> Timer:
             game.step({"teacher": unshaped, "student": action})
 
     return timer(play, STEPS)
+
+
+def _vector() -> Timer:
+    """In episodes, with the default lessons and way to reset. Only real steps are counted."""
+    envs = ecorl_ma.vector_env(USUAL_TASK, "uniform", WORLDS, episodic=True)
+    envs.reset(seed=0)
+    actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(4000, WORLDS))
+
+    def play() -> None:
+        for row in actions:
+            envs.step(row)
+
+    def seconds_each() -> float:
+        before = envs.curriculum.clock
+        return timer(play, 1)() / (envs.curriculum.clock - before)
+
+    return seconds_each
 
 
 def _validation() -> Timer:

@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ecorl_ma.adapters.flat import flatten_batch
+from ecorl_ma.core.knobs import Shaping
 from ecorl_ma.support.batches import copied
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
@@ -96,6 +97,8 @@ class VectorView(VectorEnv):
         self.render_mode = curriculum.game.render_mode
         self._workers, self._flat, self._same_step = workers, flat, mode is AutoresetMode.SAME_STEP
         self._everyone = np.ones(self.num_envs, bool)
+        self._shapings: list[Shaping] = []
+        self._columns: dict[str, np.ndarray] = {}
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         """Start an episode in every world; with a `seed`, start again with a new teacher."""
@@ -159,18 +162,22 @@ class VectorView(VectorEnv):
         pool, shapings = classroom.pool, classroom.ledger.shapings.copy()
         for row in solved.nonzero()[0].tolist():
             shapings[row] = classroom.solved_under[row]
+        ours = {"solved": solved, "shaping": self._of_everyone(self._knob_columns(shapings))}
+        if (masks := pool.all_masks()) is not None:
+            ours |= {"masked_action": np.array(pool.masked), "action_mask": masks}
         infos: dict[str, Any] = {}
         if any(pool.infos):
             for row, own in enumerate(pool.infos):
                 self._add_info(infos, dict(own), row)
-        knobs = {
-            name: np.array([shaping[name] for shaping in shapings], object if k.choices else None)
-            for name, k in self.task.knobs.items()
-        }
-        ours = {"solved": solved, "shaping": self._of_everyone(knobs)}
-        if (masks := pool.all_masks()) is not None:
-            ours |= {"masked_action": np.array(pool.masked), "action_mask": masks}
         return infos | self._of_everyone(ours)
+
+    def _knob_columns(self, shapings: list[Shaping]) -> dict[str, np.ndarray]:
+        if shapings != self._shapings:  # they seldom change, and take longer than a compiled step
+            self._shapings = shapings
+            for name, knob in self.task.knobs.items():
+                values = [shaping[name] for shaping in shapings]
+                self._columns[name] = np.array(values, object if knob.choices else None)
+        return {name: column.copy() for name, column in self._columns.items()}
 
     def _of_everyone(self, columns: dict[str, Any]) -> dict[str, Any]:
         """Under `_key`, Gymnasium says which worlds have `key`."""

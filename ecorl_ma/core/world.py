@@ -100,7 +100,7 @@ class WorldBatch(ABC):
     def step(self, actions: np.ndarray, playing: np.ndarray) -> dict[int, Event]:
         """Take one of the int64 `actions` in each world that is `playing`; return events by row.
 
-        The other rows of the observations and rewards are left undefined.
+        The other worlds keep their rewards, and their observations may be cleared.
         """
 
     def restart(self, row: int, observation: Any) -> None:

@@ -93,7 +93,7 @@ class Classroom:
     def step_all(self, actions: Any, resting: Collection[int] = ()) -> dict[int, Event]:
         """Step every world but the `resting`, which have just been reset.
 
-        Returns the events by row. The pool has the observations and rewards.
+        Returns the solves and ends by row. The pool has the observations and rewards.
         """
         pool, ledger = self.pool, self.ledger
         if ledger.ended:

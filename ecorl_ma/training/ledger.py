@@ -94,7 +94,7 @@ class Ledger:
     def count_step(
         self, world: int, reward: float, solved: bool, terminated: bool, truncated: bool
     ) -> Event | None:
-        """Count a step of one world. Returns its event, with the time limit, if it had one."""
+        """Count a step of one world. Returns its event if it was a solve or an end."""
         self.clock += 1
         self._born[world] = born = self._born[world] - 1
         self._unfiled.add(world)
@@ -102,11 +102,11 @@ class Ledger:
             truncated = not terminated
         elif not (reward or solved or terminated or truncated):
             return None
-        self._count_event(world, event := (reward, solved, terminated, truncated), self.clock)
-        return event
+        event = reward, solved, terminated, truncated
+        return event if self._count_event(world, event, self.clock) else None
 
     def count_round(self, events: dict[int, Event], resting: Collection[int]) -> dict[int, Event]:
-        """Count a step of all worlds but the `resting`. Returns the events, with time limits."""
+        """Count a step of all worlds but the `resting`. Returns events as `count_step` does."""
         self._rounds += 1
         if self._unfiled:
             self._file(resting)
@@ -114,12 +114,12 @@ class Ledger:
             if self.age(world) == self._time_limit:
                 reward, solved, terminated, _ = events.get(world, (0.0, False, False, False))
                 events[world] = reward, solved, terminated, not terminated
-        if len(events) > 1:
-            events = dict(sorted(events.items()))
-        for world in events:
-            self._count_event(world, events[world], self.clock + world + 1)
+        notable = {}
+        for world in sorted(events) if events else ():
+            if self._count_event(world, events[world], self.clock + world + 1):
+                notable[world] = events[world]
         self.clock += len(self._born) - len(resting)
-        return events
+        return notable
 
     def end_lesson(self) -> None:
         """Sum up all since the last call as `last_lesson`."""
@@ -153,7 +153,8 @@ class Ledger:
                 self._limits[self._born[world] + self._time_limit].append(world)
         self._unfiled = set(resting)
 
-    def _count_event(self, world: int, event: Event, step: int) -> None:
+    def _count_event(self, world: int, event: Event, step: int) -> bool:
+        """Returns whether the step solved the task or ended the episode."""
         reward, solved, terminated, truncated = event
         self._reward += reward
         if solved:
@@ -162,6 +163,7 @@ class Ledger:
         if terminated or truncated:
             self._episodes += 1
             self.ended.add(world)
+        return solved or terminated or truncated
 
     def _next_lesson_end(self) -> int:
         return (self.clock // self._lesson_steps + 1) * self._lesson_steps

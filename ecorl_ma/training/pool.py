@@ -99,7 +99,7 @@ class Pool:
         return self._note_step(row, action, *self._slots[row].step(action))
 
     def step_all(self, actions: Any, resting: Collection[int]) -> dict[int, Event]:
-        """Step every world but the `resting`. Returns the events, by row."""
+        """Step every world but the `resting`, which have just been reset. Returns events by row."""
         check_one_each(actions, self.count)
         calls = {
             row: (game.checked_action(actions[row]),)
@@ -156,7 +156,8 @@ class CompiledPool(Pool):
 
     def __init__(self, games: Sequence[Game], slots: Slots) -> None:
         super().__init__(games, slots)
-        self._worlds = [self.world(row) for row in range(self.count)]
+        self._in_order = [slots[row] for row in range(self.count)]
+        self._worlds = [slot.world for slot in self._in_order]
         self._choices = mask_size(games[0].task.action_space)
         self._batch: Any = None
         self._actions, self._everyone = np.zeros(self.count, np.int64), np.ones(self.count, bool)
@@ -168,9 +169,10 @@ class CompiledPool(Pool):
         return vars(self) | {"_batch": None, "_seen": seen}
 
     def shape(self, rows: Iterable[int], asked: Shaping) -> dict[int, Shaping]:
-        if self._batch and not self._batch.recalls:
-            rows = [row for row in rows if self._slots[row].values != asked]
-        return super().shape(rows, asked)
+        slots, always = self._in_order, self._batch is None or self._batch.recalls
+        return {
+            row: slots[row].shape(asked) for row in rows if always or slots[row].values != asked
+        }
 
     def step(self, row: int, action: Any) -> Transition:
         if not 0 <= action < self._choices:
@@ -185,7 +187,7 @@ class CompiledPool(Pool):
             actions = np.ravel(actions)
         self._actions[:] = actions  # the kernel checks their range
         if resting:
-            return self._step_some(list(resting))
+            return self._step_some(resting)
         if self._seen:
             self._join()
         return self._batch.step(self._actions, self._everyone)
@@ -206,13 +208,13 @@ class CompiledPool(Pool):
             return super().take_spawns()
         return Spawns.of_columns(*self._batch.take_spawns())
 
-    def _step_some(self, resting: list[int]) -> dict[int, Event]:
-        seen, playing = {row: self.observation(row) for row in resting}, self._everyone.copy()
-        playing[resting] = False
+    def _step_some(self, resting: Collection[int]) -> dict[int, Event]:
+        seen, playing = {row: self._seen[row] for row in resting}, self._everyone.copy()
+        for row in resting:
+            playing[row], self.rewards[row] = False, 0
         self._join()
         events = self._batch.step(self._actions, playing)
         self._seen.update(seen)
-        self.rewards[resting] = 0
         return events
 
     def _join(self) -> None:

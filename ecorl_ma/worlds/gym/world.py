@@ -157,7 +157,7 @@ class GymWorld(EnvWorld):
         return None if self._mask is None else self._mask.copy()
 
     def own_info(self) -> Mapping[str, Any]:
-        return copied(dict(self._info))
+        return copied(dict(self._info)) if self._info else {}
 
     def _adopt(self, env: Any) -> None:
         if self._env is not None and self._seed is None:
