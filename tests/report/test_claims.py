@@ -31,20 +31,24 @@ def test_no_verdict_or_headline_is_lost_if_the_missing_runs_had_the_worst_scores
         monkeypatch.setattr(f"ecorl_ma.results.scores.{interval}", lambda *_: Estimate(1, 1, 1))
     rng, made, named = np.random.default_rng(0), 0, 0
     for case in range(12):
-        tasks, seeds = "xyz"[: rng.integers(1, 4)], int(rng.integers(4, 9))
+        tasks, seeds = "xyz"[: rng.integers(1, 4)], int(rng.integers(5, 9))
+        batches = ()
+        if case % 3 == 2:  # it adds seeds until it is decided, and is interrupted
+            seeds, batches = 10, [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
         runs = {}
         for task in tasks:
             for teacher in "abc":
                 scores = list(rng.normal(rng.choice([1, 1.3, 2, 3]), 0.2, seeds))
                 # A baseline that is lost whole is replaced, which asks another question.
-                lost = rng.choice([0, 0, 0, 1, 2, seeds - (teacher == "a")])
+                lost = rng.choice([0, 0, 0, 1, 2, 4 if batches else seeds - (teacher == "a")])
                 for seed in rng.choice(seeds, lost, replace=False):
                     scores[seed] = "oops" if rng.random() < 0.6 else None
                 runs[teacher, task] = scores
 
-        def findings(name, fill, runs=runs, case=case):
+        def findings(name, fill, runs=runs, case=case, batches=batches):
             arms = [arm_of(*key, list(map(fill, scores))) for key, scores in runs.items()]
-            return read_findings(write_study(tmp_path / f"{name}{case}", arms, steps=500))
+            folder = tmp_path / f"{name}{case}"
+            return read_findings(write_study(folder, arms, steps=500, batches=batches))
 
         found = findings("missing", lambda score: score)
         worst = findings("worst", lambda score: score if isinstance(score, float) else WORST)
@@ -217,3 +221,15 @@ def test_a_suite_s_name_is_no_formula_in_a_run_s_table(tmp_path, no_page):
     assert ",'=1+1," in text and '"a;=2"' in text
     assert results.suite_summary["suite"].tolist() == list(suites)
     assert results.suite_summary["seeds"].tolist() == [1, 1]
+
+
+def test_a_failed_run_is_still_failed_after_its_retry_is_interrupted(tmp_path, no_page):
+    def teacher(report):
+        raise KeyboardInterrupt if (tmp_path / "runs.csv").exists() else RuntimeError("boom")
+
+    options = {"steps": 500, "seeds": 1, "workers": 1, "progress": False, "out": tmp_path}
+    with pytest.warns(UserWarning, match="boom"):
+        compare("robot", teacher, "random", **options)
+    with pytest.raises(KeyboardInterrupt):
+        compare("robot", teacher, "random", **options)
+    assert load(tmp_path).summary.loc[0, ["failed", "pending"]].tolist() == [1, 0]
