@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,13 @@ from ecorl_ma.training.probes import Probes
 from ecorl_ma.training.stopwatch import Stopwatch
 from ecorl_ma.training.suites import HeldOut
 from ecorl_ma.training.teaching import Teaching
+
+
+class _Life(NamedTuple):
+    """What a seeded reset makes anew."""
+
+    teaching: Teaching
+    classroom: Classroom
 
 
 class Curriculum:
@@ -65,13 +72,8 @@ class Curriculum:
         per_agent: bool = False,
         open_pool: Callable[[Sequence[Game], Sequence[int]], Pool] = open_pool,
     ) -> None:
-        self._plugin, self.budget, self._suites, self._open_pool = (
-            teacher,
-            budget,
-            suites,
-            open_pool,
-        )
-        self.game, self.worlds, self.task = game, worlds, game.task
+        self.game, self.task, self.worlds, self.budget = game, game.task, worlds, budget
+        self._plugin, self._suites, self._open_pool = teacher, suites, open_pool
         self.validation = validation or game.task.validation
         self._make_policy: Callable[[], Policy] = _no_policy
         tasks, self.agents = game.task.for_training(
@@ -81,32 +83,32 @@ class Curriculum:
         self._decided: Shaping = {}
         self._held: Shaping = {}
         self.levels = LevelLog(budget.steps)
-        self._life: tuple[Teaching, Classroom] | None = None
+        self._life: _Life | None = None
         self._saved: dict[str, Any] | None = None
-        self._draw_level: Callable[[Shaping], Level] | None = None
+        self._draw_level: Callable[[Shaping], Level] | None = None  # for tasks with layouts
         self._episodes_are_seeded = False
         self._stepping, self._resetting = Stopwatch(), Stopwatch()
-        self._checked_teacher()
+        self._checked_teacher()  # so that unsuitable options are refused now
 
     @property
     def classroom(self) -> Classroom:
         """The worlds of the present life, and their ledger."""
-        return (self._life or _no_life())[1]
+        return (self._life or _no_life()).classroom
 
     @property
     def clock(self) -> int:
         """The steps so far, in all the worlds together."""
-        return self._life[1].ledger.clock if self._life else 0
+        return self._life.classroom.ledger.clock if self._life else 0
 
     @property
     def last_lesson(self) -> LessonStats | None:
         """The latest finished lesson."""
-        return self._life[1].ledger.last_lesson if self._life else None
+        return self._life.classroom.ledger.last_lesson if self._life else None
 
     @property
     def first_solve(self) -> int | None:
         """The clock at the first solve."""
-        return self._life[1].ledger.first_solve if self._life else None
+        return self._life.classroom.ledger.first_solve if self._life else None
 
     @property
     def shaping(self) -> Shaping:
@@ -116,7 +118,7 @@ class Curriculum:
     @property
     def teacher(self) -> Any:
         """The teacher itself; None before the first reset."""
-        return self._life[0].teacher if self._life else None
+        return self._life.teaching.teacher if self._life else None
 
     @property
     def probes(self) -> Probes:
@@ -125,7 +127,7 @@ class Curriculum:
 
     @property
     def time_spent(self) -> dict[str, float]:
-        """Processor seconds in the "env", in the teacher's "probes", and in the "teacher" else."""
+        """Processor seconds in the "env", and in the teacher's turns: see `Run.time_spent`."""
         return {"env": self._stepping.seconds + self._resetting.seconds, **self._teaching.seconds}
 
     def attach(self, make_policy: Callable[[], Policy]) -> None:
@@ -225,7 +227,7 @@ class Curriculum:
 
     @property
     def _teaching(self) -> Teaching:
-        return (self._life or _no_life())[0]
+        return (self._life or _no_life()).teaching
 
     def _begin_life(self, seed: int) -> None:
         """Start at step 0 with a new teacher, or where the snapshot given to `resume` left off."""
@@ -245,7 +247,7 @@ class Curriculum:
         recorder = Recorder(teaching.note_episode, policy_of) if game.episodic else None
         classroom = Classroom(self._new_pool(seed, ledger.clock), ledger, self._asked(), recorder)
         classroom.begin_lesson(classroom.asked)
-        self._life, self._saved = (teaching, classroom), None
+        self._life, self._saved = _Life(teaching, classroom), None
         self.levels = LevelLog(self.budget.steps)
         if game.episodic and self.task.has_layouts and not teaching.chooses_levels:
             self._draw_level = teaching.probes.level_under
@@ -304,7 +306,7 @@ class Curriculum:
         return policy.members[self.agents[world]] if world in self.agents else policy
 
 
-def _no_life() -> tuple[Teaching, Classroom]:
+def _no_life() -> _Life:
     raise EcorlError(NO_EPISODE)
 
 

@@ -180,7 +180,7 @@ class Run:
         """
         parts = self.curriculum.time_spent | {"validation": self._validation_seconds}
         env = parts.pop("env")
-        rest = self.seconds - sum(parts.values())
+        rest = max(self.seconds - sum(parts.values()), 0)
         return {"env": min(env, rest), "learner": max(rest - env, 0), **parts}
 
     def train(self, steps: int | None = None) -> None:
