@@ -19,7 +19,7 @@ PAPER: dict[str, Any] = {
     "evaluate": "online",
 }
 # Their published experiments throughout.
-AUTHORS = PAPER | {"batch_size": 64, "epsilon_steps": 90_000, "authors_network": True}
+AUTHORS = PAPER | {"batch_size": 64, "epsilon_steps": 90_000}
 # Chosen on the tuning seeds, for the time to a result.
 DEFAULT: dict[str, Any] = {
     "batch_size": 64,
@@ -38,6 +38,7 @@ DEFAULT: dict[str, Any] = {
 class Settings:
     """Every option of `DoubleDQN` that shapes the learning, with its value filled in."""
 
+    preset: str
     batch_size: int
     updates_per_step: float
     collect_steps: int
@@ -51,7 +52,6 @@ class Settings:
     init_gain: float
     evaluate: str
     replay_size: int
-    authors_network: bool = False
 
     def epsilon(self, step: int) -> float:
         """The chance of a random action after `step` steps: linear from 1, then constant."""
@@ -62,7 +62,7 @@ class Settings:
 
 def resolve(context: Context, preset: str, **options: Any) -> Settings:
     """Each setting from the options, else from the task, else from the preset."""
-    values: dict[str, Any] = {"reward_scale": 1 / context.reward_size}
+    values: dict[str, Any] = {"preset": preset, "reward_scale": 1 / context.reward_size}
     values |= {"default": DEFAULT, "paper": PAPER, "authors": AUTHORS}[preset]
     if context.discount is not None:
         values["discount"] = context.discount
