@@ -18,7 +18,7 @@ ADAM_EPSILON = 1e-8  # PyTorch's default
 class KernelBackend(KernelTrainer):
     def __init__(self, layout: Layout, widths: Widths, settings: Settings):
         self._arguments = layout, widths, settings
-        self._plan = plan = Plan(layout, widths, settings.authors_network)
+        self._plan = plan = Plan(layout, widths, linear_towers=settings.preset == "authors")
         self._rates = Rates(settings.learning_rate, settings.max_grad_norm, ADAM_EPSILON)
         self._updates = 0
         batch_size = settings.batch_size

@@ -112,13 +112,12 @@ class DoubleDQN:
         )
         self._first_action = int(actions.start)
         self._layout = layout = Layout(context.observation_space, int(actions.n), memory, remember)
-        authors = self._settings.authors_network
+        authors = self._settings.preset == "authors"
         layout.scales_pictures &= network is None  # a user's network does its own scaling
         widths = layer_widths(layout, hidden, inventory_hidden, head_hidden, authors)
         _check_memory(layout, widths, self._settings)
         backend = choose_backend(backend, device, network)
         self.settings: dict[str, Any] = {
-            "preset": preset,
             "backend": backend,
             "device": device,
             **dataclasses.asdict(self._settings),
@@ -145,7 +144,7 @@ class DoubleDQN:
     def _build_backend(
         self, widths: Widths, network: Callable[[list[int], int], Any] | None, seed: int
     ) -> Backend:
-        layout, authors = self._layout, self._settings.authors_network
+        layout, authors = self._layout, self._settings.preset == "authors"
         backend: Backend
         if self.settings["backend"] == "numba":
             from students.double_dqn.fast import KernelBackend

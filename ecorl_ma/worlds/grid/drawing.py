@@ -60,7 +60,8 @@ def text(blueprint: Blueprint, scene: Scene) -> str:
 
 def spawn_distances(blueprint: Blueprint, x: int, y: int) -> np.ndarray:
     """The spawn distance that reaches each tile from a student at x, y; NaN where none does."""
-    rows, columns = np.indices(blueprint.walls.shape, sparse=True)
+    height, width = blueprint.walls.shape
+    rows, columns = np.arange(height)[:, None], np.arange(width)
     steps = abs(columns - x) + abs(rows - y)
     reach = np.maximum(_side(columns, x), _side(rows, y)) if blueprint.authors else steps
     return np.where(blueprint.walls | (steps < blueprint.nearest_spawn), np.nan, reach)
