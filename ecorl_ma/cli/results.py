@@ -97,11 +97,23 @@ def import_curves(
     curves: Annotated[
         Path,
         Argument(
-            help="A CSV file with the columns arm, seed, step and score, or a folder of SB3's "
-            "evaluations.npz files."
+            help="A CSV file with the columns arm, seed, step and score, or an export from W&B or "
+            "TensorBoard. Or a folder of such files, or of SB3's evaluations.npz files."
         ),
     ],
     out: Annotated[Path, Option(help="A new folder, or an existing study to add the curves to.")],
+    columns: Annotated[
+        str | None,
+        Option(
+            metavar="ROLE=NAME,…",
+            help="The table's own names for arm, seed, step and score, as in "
+            "step=_step,score=reward. With score=A+B or score=*, each of those columns is an arm.",
+        ),
+    ] = None,
+    numbers: Annotated[
+        str | None,
+        Option(metavar="seeds|arms", help="What names such as ppo_64 and ppo_128 stand for."),
+    ] = None,
     steps: Annotated[
         str | None,
         Option(metavar="N", help="Cut the curves off at this step. [default: where they end]"),
@@ -136,7 +148,8 @@ def import_curves(
 
     sizes = batches.split(",") if batches else []
     with _resumable():
-        show_report(add_curves(curves, out, steps, baseline, beside, sizes, score_label, _tell))
+        options = columns, numbers, steps, baseline, beside, sizes, score_label
+        show_report(add_curves(curves, out, *options, _tell))
 
 
 def _tell(text: str) -> None:

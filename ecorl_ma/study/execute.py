@@ -45,15 +45,14 @@ def run_study(study: Study, out: Out, execution: Execution) -> Path:
         Opening(study, given, directory, execution)
     cluster = nullcontext() if execution.cluster is None else connected(execution.cluster)
     with cluster as client, store.locked(directory):
-        tell = functools.partial(Display(execution.console, 0, 0).notice, str(directory))
+        notice = Display(execution.console, 0, 0).notice
+        tell = functools.partial(notice, str(directory))
         opening = Opening(study, given, directory, execution, tell)
         opening.write()
         record, wanted, title = opening.study.record, opening.wanted, str(directory)
         arms = dict(zip(wanted, study.arms, strict=True))
         if execution.console and opening.unfinished():
-            Display(execution.console, 0, 0).notice(
-                "time", estimate(study, opening.unfinished(), at_once)
-            )
+            notice("time", estimate(study, opening.unfinished(), at_once))
         while wanted:
             tickets = _unfinished(study, arms, wanted, record, directory, execution)
             with Display(execution.console, len(tickets), study.steps) as display:

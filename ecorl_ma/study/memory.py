@@ -1,4 +1,4 @@
-"""How many runs fit in this machine's memory at once."""
+"""How many runs fit in memory at once."""
 
 import gc
 from contextlib import chdir
@@ -6,11 +6,11 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 
 import loky
 import numpy as np
-import psutil
 
 from ecorl_ma.study.preflight import scratch
 from ecorl_ma.study.spec import Arm, Study
 from ecorl_ma.support.errors import InputError
+from ecorl_ma.support.machine import memory_limit
 
 PROCESS_BYTES = 200 * 10**6
 _CODE = type | ModuleType | FunctionType | BuiltinFunctionType  # a kernel leads to all of numba
@@ -20,10 +20,10 @@ def workers_that_fit(study: Study, asked: int | None) -> int:
     """Check that `asked` workers fit in memory. For None, return one per core, or as many fit."""
     arms = {(id(arm.task), id(arm.student)): arm for arm in study.arms}.values()
     size, name = max((_student_bytes(study, arm), arm.name) for arm in arms)
-    total = psutil.virtual_memory().total
+    total = memory_limit()
     # A run holds its student twice while it makes a checkpoint.
     room = max(1, total // (2 * size + PROCESS_BYTES))
-    sizes = f"takes up to {size / 1e9:,.1f} GB, and this machine has {total / 1e9:,.1f} GB"
+    sizes = f"takes up to {size / 1e9:,.1f} GB, and this machine has {total / 1e9:,.1f} GB for it"
     if size > total:
         raise InputError(f"the student of arm {name!r} {sizes}: give it a smaller replay buffer")
     if asked and min(asked, len(study.arms) * len(study.seeds)) > room:

@@ -74,7 +74,7 @@ def _differences(one: Pool, other: Pool) -> list[str]:
         case ImportedArm() as ours, ImportedArm() as theirs:
             # Nothing is known of their settings, so they are the same unless their runs disagree.
             shared = one.runs.keys() & other.runs.keys()
-            if ours.factors != theirs.factors or not (
+            if [*ours.factors.values()] != [*theirs.factors.values()] or not (
                 shared or ours.score_label == theirs.score_label
             ):
                 return ["they are another arm, or another kind of score"]

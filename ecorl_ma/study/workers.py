@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 import cloudpickle
+import psutil
 from loky.backend import get_context
 from loky.backend.utils import kill_process_tree
 
@@ -113,7 +114,7 @@ def _interrupts_ignored() -> Iterator[None]:
 
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_end_with, args=(psutil.Process(os.getppid()),), daemon=True).start()
     if isinstance(sys.stdout, io.TextIOWrapper):  # or what plug-ins print is lost with the process
         sys.stdout.reconfigure(line_buffering=True)
     carried = CarriedModules()
@@ -130,8 +131,9 @@ def _serve(pipe: Connection) -> None:
                 work(job, pipe.send)
 
 
-def _end_with(parent: int) -> None:
+def _end_with(parent: psutil.Process) -> None:
     """Exit when the parent process dies, even if a run is stuck in a lesson."""
-    while os.getppid() == parent:
+    # Unix gives an orphan a new parent at once. Windows keeps the dead one's id.
+    while os.getppid() == parent.pid and parent.is_running():
         time.sleep(1)
     os._exit(1)

@@ -16,6 +16,8 @@ from ecorl_ma.support.files import InputFile
 MAX_ROWS = 500_000
 MAX_COLUMNS = 1000
 NOTE_COLUMNS = ("note", "notes", "comment")
+GAPS = ("", "NA")
+"""How pandas and R write a cell that has no value."""
 
 _MAX_TITLE_LINES = 1000
 _DELIMITERS = ",;\t"
@@ -25,6 +27,10 @@ _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?%?")
 _SPLIT_NUMBER = re.compile(r"(^|,)[-+−]?\d+,(\d+ ?%?|\d{3}\.\d+)(,|$)")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
 _END = "\x03end of the table"
+
+
+class MissingColumn(InputError):
+    """A table lacks a column that it must have."""
 
 
 class _Line(NamedTuple):
@@ -59,7 +65,7 @@ def read_table(
     Raises:
         InputError: If the table is malformed or ambiguous. It names the line and the cause.
     """
-    content = _INVISIBLE.sub("", unicodedata.normalize("NFC", file.text()))
+    content = _content(file)
     delimiter, position = _find_header(file, content, required)
     lines = _lines(file, content, delimiter)
     above = list(itertools.islice(lines, position + 1))
@@ -68,6 +74,24 @@ def read_table(
         raise InputError(f"{file} is over the limit of {max_rows:,} rows")
     table = _Table(file, _names(above.pop().cells), delimiter, required, text, ignore_others)
     return table.rows(above, below)
+
+
+def headings(file: InputFile, required: Sequence[str] = ()) -> dict[str, str]:
+    """The header that `read_table` would find: each column's name, and how the file spells it."""
+    content = _content(file)
+    delimiter, position = _find_header(file, content, required)
+    _, cells = next(itertools.islice(_lines(file, content, delimiter), position, None))
+    pairs = zip(_names(cells), cells, strict=False)
+    return {name: " ".join(cell.split()) for name, cell in pairs if name not in _ROW_NUMBER_COLUMNS}
+
+
+def column_name(heading: str) -> str:
+    """The name under which `read_table` gives a column."""
+    return re.sub(r"[\s-]+", "_", heading.strip().lower())
+
+
+def _content(file: InputFile) -> str:
+    return _INVISIBLE.sub("", unicodedata.normalize("NFC", file.text()))
 
 
 def _lines(file: InputFile, content: str, delimiter: str) -> Iterator[_Line]:
@@ -87,7 +111,7 @@ def _lines(file: InputFile, content: str, delimiter: str) -> Iterator[_Line]:
 
 def _names(cells: list[str]) -> list[str]:
     """A line read as a header, which NumPy writes as a comment."""
-    names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells[: MAX_COLUMNS + 1]]
+    names = list(map(column_name, cells[: MAX_COLUMNS + 1]))
     return [names[0].lstrip("#_") or names[0], *names[1:]] if names[0][:1] == "#" else names
 
 
@@ -103,8 +127,9 @@ def _find_header(file: InputFile, content: str, required: Sequence[str]) -> tupl
                 if not missing:
                     return delimiter, position
     if len(missing) < len(required):
-        raise InputError(f"{file} has no column named {' or '.join(missing)}")
-    raise InputError(f"{file} has no header row with the columns {', '.join(required)}")
+        raise MissingColumn(f"{file} has no column named {' or '.join(missing)}")
+    wanted = f" with the columns {', '.join(required)}" * bool(required)
+    raise MissingColumn(f"{file} has no header row{wanted}")
 
 
 class _Table:
@@ -124,7 +149,7 @@ class _Table:
                 raise InputError(f"{file} has two columns named {name}")
         if any(header[MAX_COLUMNS:]):
             raise InputError(f"{file} is over the limit of {MAX_COLUMNS:,} columns")
-        self.file, self.delimiter = str(file), delimiter
+        self.file, self.delimiter, self.ignore_others = str(file), delimiter, ignore_others
         self.header = header[: max(i for i, name in enumerate(header) if name) + 1]
         self.required = [header.index(name) for name in required]
         others = [i for i, name in enumerate(header) if name and name not in required]
@@ -132,11 +157,12 @@ class _Table:
         self.numeric = {i for i in self.required + others if header[i] not in text} - {*self.notes}
 
     def rows(self, above: list[_Line], below: list[_Line]) -> list[Row]:
+        widths = {len(cells) for _, cells in below if not cells[0].startswith("#")}
         lines = self._without_comments([self._tidied(line) for line in below])
         if not lines:
             raise InputError(f"{self.file} has no rows below its header")
         self._check_titles(above)
-        self._check_split_numbers(lines)
+        self._check_split_numbers(lines, even=widths == {len(self.header)})
         commas = self.delimiter == ";" or any(
             has_decimal_comma(cells[i]) for _, cells in lines for i in self.numeric
         )
@@ -218,7 +244,8 @@ class _Table:
         numbers = {cells[0] for _, cells in lines}
         if self.header[0] not in _ROW_NUMBER_COLUMNS or not all(map(str.isdecimal, numbers)):
             return False
-        return bool(self.header[0] or numbers & {"0", "1"})
+        # A filtered table keeps its old numbers. Where other columns are ignored, so is this one.
+        return bool(self.header[0] or numbers & {"0", "1"} or self.ignore_others)
 
     def _check_titles(self, above: list[_Line]) -> None:
         """Sorting a sheet with its header leaves rows above it."""
@@ -228,11 +255,15 @@ class _Table:
             if may_be_a_row and self._looks_like_a_row(cells):
                 raise self._error(line, "this row is above the header: move it, or begin it with #")
 
-    def _check_split_numbers(self, lines: list[_Line]) -> None:
-        """An unquoted decimal comma pushes the rest of its row one column on, into the notes."""
+    def _check_split_numbers(self, lines: list[_Line], even: bool) -> None:
+        """An unquoted decimal comma pushes the rest of its row one column on, into the notes.
+
+        If the rows are `even`, each with a cell for every column, several numbers may have gaps.
+        """
         for i in self.notes if self.delimiter == "," else ():
             numbers = [line for line in lines if _NUMBER.fullmatch(line.cells[i])]
-            if len(numbers) == len(lines) and self.header[i] not in NOTE_COLUMNS:
+            gaps = sum(line.cells[i] in GAPS for line in lines) if even and numbers[1:] else 0
+            if len(numbers) + gaps == len(lines) and self.header[i] not in NOTE_COLUMNS:
                 continue  # a column of numbers, such as an id
             for line in numbers:
                 read = line.cells[min(self.numeric, default=i) : i + 1]

@@ -69,6 +69,11 @@ def test_exported_curves_give_the_same_verdicts(arms, design, options, study, tm
         CLEAN,
         "\ufeffMy runs\r\n\r\n" + CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
         CLEAN.replace("2000", "2 000").replace("0.25", "25%").replace("step", "Step"),
+        "arm,seed,step,score,loss\nppo,1,0,0.25,\nppo,1,2000,0.5,3\n"
+        "sac é,1,0,0,NA\nsac é,1,2000,1.5,2\n",
+        "".join(
+            f"{n},{row}\n" for n, row in zip(["", 4, 5, 8, 9], CLEAN.splitlines(), strict=True)
+        ),
         CLEAN.replace("\n", ",x\n").replace("score,x", "score,host") + "ppo,1,2e3,.5,y\n",
     ],
 )
@@ -90,7 +95,14 @@ def test_a_table_is_read_however_it_was_saved(text, imported):
         (CLEAN.replace("ppo,1,2000", ",1,2000"), "line 3: the arm is empty"),
         (CLEAN + "PPO.,2,0,1\nPPO.,2,2000,1", "line 6: the arm 'PPO.' is 'ppo' in .*line 2"),
         (CLEAN + "Total,4,4000,2.25", "line 6: this is the only row of the arm 'Total'"),
-        (CLEAN.replace("seed", "run"), "no column named seed"),
+        (CLEAN.replace("seed", "run"), "no column named seed.*--columns"),
+        (CLEAN.replace("1.5", "1e308"), "line 5: the score at step 2000 is 1e.308"),
+        (
+            table(
+                ("a", 0, dict.fromkeys(range(9), 1)), ("a", 1, {0: 1, 1: 1}), ("b", 0, {0: 0, 8: 0})
+            ),
+            "'a' seed 1 at 1",  # although b is scored seldom
+        ),
         (CLEAN + "ppo,1,4000,1\nppo,1,6000,1", "'sac é' seed 1 at 2,000.*--steps 2000"),
         (table(("a", 0, {0: 1, 1: 1, 2: 1, 3: 1}), ("a", 1, {2: 1, 3: 1})), "'a' seed 1 at 2"),
     ],
@@ -131,13 +143,13 @@ def test_a_data_frame_may_be_indexed_by_its_columns(imported, tmp_path):
 
 
 def test_sb3_logs_are_named_by_their_folders(tmp_path, no_page):
-    for place, folder in enumerate(["a2c_3", "a2c_12/eval", "ppo/seed7", "ppo/8", "td3"]):
+    for place, folder in enumerate(["a2c_3", "a2c_4/eval", "ppo/seed7", "ppo/8", "td3"]):
         (tmp_path / "logs" / folder).mkdir(parents=True)
         returns = [[place, place + 2], [10, 20]]
         np.savez(tmp_path / "logs" / folder / "evaluations", timesteps=[50, 100], results=returns)
     curves = ecorl_ma.import_curves(tmp_path / "logs", tmp_path / "out").curves
     first = curves.query("step == 50")[["arm", "seed", "score"]].to_numpy().tolist()
-    assert first == [["a2c", 3, 1], ["a2c", 12, 2], ["ppo", 7, 3], ["ppo", 8, 4], ["td3", 0, 5]]
+    assert first == [["a2c", 3, 1], ["a2c", 4, 2], ["ppo", 7, 3], ["ppo", 8, 4], ["td3", 0, 5]]
     np.savez(tmp_path / "logs/td3/evaluations", timesteps=[1], results=np.array([{}], object))
     with pytest.raises(ecorl_ma.InputError, match=r"td3.evaluations\.npz is not a log"):
         ecorl_ma.import_curves(tmp_path / "logs", tmp_path / "other")
@@ -189,7 +201,7 @@ def test_a_stop_at_any_moment_leaves_a_study_that_the_command_finishes(
     expected, out = imported(CLEAN).curves, tmp_path / "stopped"
 
     def command():
-        add_curves(tmp_path / "curves.csv", out, None, None, None, [1, 1], "score")
+        add_curves(tmp_path / "curves.csv", out, None, None, None, None, None, [1, 1], "score")
 
     def check():
         if (out / "study.json").exists():

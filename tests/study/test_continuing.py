@@ -1,14 +1,19 @@
 """More steps for finished runs, and runs that start from a stored student."""
 
 import dataclasses
+import shutil
 
 import numpy as np
 import pytest
-from study.helpers import DQN, TINY_FLAGS, interrupted_at_every_rename, results, run, snapshot
+from study.helpers import DQN, TINY, TINY_FLAGS, interrupted_at_every_rename, results, run, snapshot
 
 import ecorl_ma
 from ecorl_ma.report.cautions import cautions
 from ecorl_ma.results.summary import read_findings
+from ecorl_ma.study.execute import run_study
+from ecorl_ma.study.options import Execution
+from ecorl_ma.study.spec import declare
+from students import TabularQ
 
 KEEP = {"keep_checkpoints": True, "checkpoint_seconds": 1000}
 PPO = "sb3-ppo:n_steps=20,batch_size=20,n_epochs=1"
@@ -160,3 +165,38 @@ def test_a_start_that_cannot_work_is_refused(first, tmp_path):
         with pytest.raises(ecorl_ma.InputError, match=cause):
             run(tmp_path / "tuned", **usual | change)
     assert not (tmp_path / "tuned").exists()
+
+
+def test_an_arm_that_was_left_out_is_continued_by_a_later_command(tmp_path, puppet):
+    run(tmp_path / "out", ["none", puppet.spelling], steps=80, seeds=1, how=KEEP)
+    run(tmp_path / "out", "none", seeds=1, how=KEEP)
+    assert ecorl_ma.load(tmp_path / "out").summary["pending"].tolist() == [0, 1]
+    puppet.take_steps()
+    run(tmp_path / "out", puppet.spelling, seeds=1, how=KEEP)
+    assert puppet.take_steps() == list(range(80, 200, 20))
+
+
+def test_the_students_to_start_from_are_not_continued_by_the_same_command(tmp_path):
+    before = snapshot(run(tmp_path, steps=80, how=KEEP))
+    with pytest.raises(ecorl_ma.InputError, match="that this command starts from"):
+        run(tmp_path, "uniform", start_from=tmp_path)
+    assert snapshot(tmp_path) == before
+
+
+def test_the_starting_weights_are_those_from_when_the_command_began(first, tmp_path):
+    study = declare("hunting", "none", start_from=first, start_arm="linear", **TINY | {"steps": 10})
+    weights = first.student("linear", 1).weights()
+    shutil.rmtree(first.directory / "runs")
+    tuned = ecorl_ma.load(run_study(study, tmp_path / "tuned", Execution(workers=1)))
+    np.testing.assert_equal(tuned.student(seed=1).weights(), weights)
+
+
+def test_results_remember_the_class_of_the_student_to_start_from(tmp_path, no_page):
+    class Mine(TabularQ):
+        pass
+
+    options = TINY | {"seeds": 1, "workers": 1, "progress": False}
+    source = ecorl_ma.compare("robot", "none", Mine, out=tmp_path / "source", **options)
+    tuned = ecorl_ma.compare("robot", "none", start_from=source, out=tmp_path / "tuned", **options)
+    assert tuned.curves["score"].iloc[0] == source.curves["score"].iloc[-1]
+    assert type(tuned.student().student).__name__ == "Mine"

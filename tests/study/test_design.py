@@ -1,16 +1,19 @@
 """--factor, --baseline and --max-seeds, from the command to the stored study."""
 
 import contextlib
+import inspect
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from study.helpers import TINY, TINY_FLAGS, results, run
+from typer.main import get_command
 
 import ecorl_ma
 from ecorl_ma import InputError
 from ecorl_ma.apps.watch import watch
+from ecorl_ma.cli.app import app
 from ecorl_ma.report.answer import answer
 from ecorl_ma.report.setup import setup
 from ecorl_ma.results.stored import read_study
@@ -153,3 +156,22 @@ def test_the_demo_s_arms_have_plain_names():
     demo = study_of(Options(**read_study_file(Path(__file__).parents[2] / "examples/demo.toml")))
     assert [arm.name for arm in demo.arms] == ["none", "linear", "auto"]
     assert demo.seeds[0] == 0
+
+
+def test_the_flags_the_keywords_and_the_manual_have_the_same_options():
+    flags = {flag for p in get_command(app).commands["compare"].params for flag in p.opts}
+    flags = {flag[2:].replace("-", "_") for flag in flags if flag.startswith("--")}
+    assert flags == set(inspect.signature(ecorl_ma.compare).parameters) - {"options"}
+    manual = (Path(__file__).parents[2] / "docs/studies.md").read_text(encoding="utf-8")
+    assert [flag for flag in flags if f"`--{flag.replace('_', '-')}`" not in manual] == []
+
+
+def test_a_dry_run_from_python_takes_the_flags_names_and_writes_nothing(tmp_path):
+    options = TINY | {"suite": "low:alpha=0.5", "dry_run": True, "out": tmp_path / "out"}
+    planned = ecorl_ma.compare("robot", teacher=["none", "uniform"], student="random", **options)
+    assert planned.summary[["arm", "pending"]].to_numpy().tolist() == [["none", 2], ["uniform", 2]]
+    assert not (tmp_path / "out").exists()
+    with pytest.raises(InputError, match="teacher is given twice"):
+        ecorl_ma.compare("robot", "none", teachers="uniform", **options)
+    with pytest.raises(InputError, match="'sedes'; the nearest is 'seeds'"):
+        ecorl_ma.compare("robot", "none", sedes=3, **options)

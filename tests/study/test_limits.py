@@ -10,6 +10,7 @@ from ecorl_ma import InputError
 from ecorl_ma.study.memory import workers_that_fit
 from ecorl_ma.study.spec import declare
 from ecorl_ma.support.files import MAX_INPUT_BYTES
+from ecorl_ma.support.machine import memory_limit
 
 
 @pytest.mark.parametrize(
@@ -73,6 +74,32 @@ def test_an_sb3_replay_over_the_machine_s_memory_is_refused(monkeypatch):
     study = declare("hunting", "none", "sb3-dqn:buffer_size=4e6", **TINY)
     with pytest.raises(InputError, match=r"up to 1\.3 GB, and this machine has 1\.0 GB"):
         workers_that_fit(study, 1)
+
+
+@pytest.mark.parametrize(
+    ("membership", "limits", "expected"),
+    [
+        ("0::/", {"memory.max": "1000\n"}, 1000),  # in a container
+        ("0::/jobs/7/step", {"jobs/7/memory.max": "2000", "jobs/7/step/memory.max": "max"}, 2000),
+        ("3:cpu:/a\n4:memory:/job", {"memory/job/memory.limit_in_bytes": "3000"}, 3000),
+        ("0::/mine", {"other/memory.max": "5", "memory.max": str(2**63)}, 4 * 10**9),
+        (None, {}, 4 * 10**9),  # on Windows and macOS
+    ],
+)
+def test_a_container_s_or_a_job_s_limit_counts(
+    machine, tmp_path, monkeypatch, membership, limits, expected
+):
+    for name, text in (limits | ({"cgroup": membership} if membership else {})).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr("ecorl_ma.support.machine._CGROUPS", tmp_path)
+    monkeypatch.setattr("ecorl_ma.support.machine._MEMBERSHIP", tmp_path / "cgroup")
+    assert memory_limit() == expected
+
+
+def test_slurm_s_limit_counts_where_it_sets_no_cgroup(machine, monkeypatch):
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "600")
+    assert workers_that_fit(study_of(1000), None) == 3
 
 
 def test_seeds_may_be_an_array_and_a_huge_range_is_never_listed():

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -12,14 +12,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ecorl_ma.apps.importing.reading import Curves, read_curves
+from ecorl_ma.apps.importing.points import Numbers
+from ecorl_ma.apps.importing.reading import Curves, read_source
+from ecorl_ma.apps.importing.tables import named_columns
 from ecorl_ma.apps.results import Results
 from ecorl_ma.report.write import write_report
-from ecorl_ma.results.factors import factors_in
 from ecorl_ma.results.identity import slug
 from ecorl_ma.results.records import Analysis, AnyArm, ImportedArm, StudyRecord
 from ecorl_ma.results.stored import read_study_record
-from ecorl_ma.study.curves import write_curves
+from ecorl_ma.study.curves import Curve, write_curves
 from ecorl_ma.study.joining import join
 from ecorl_ma.study.merging import analysis_of
 from ecorl_ma.study.spec import MAX_BATCHES, MAX_RUNS, check_size
@@ -37,6 +38,8 @@ def import_curves(
     table: object,
     out: str | os.PathLike[str],
     *,
+    columns: str | Mapping[str, str | Sequence[str]] | None = None,
+    numbers: Numbers = None,
     steps: int | None = None,
     baseline: str | None = None,
     beside: str | None = None,
@@ -46,10 +49,15 @@ def import_curves(
     """Import learning curves made elsewhere as a study, and write its report.
 
     Args:
-        table: A CSV file or a DataFrame with the columns arm, seed, step and score, or a folder
-            that holds the evaluations.npz files of SB3's `EvalCallback`.
+        table: A CSV file or a DataFrame with the columns arm, seed, step and score, or a chart's
+            export from W&B or TensorBoard. Or a folder of such files, or of the evaluations.npz
+            files of SB3's `EvalCallback`.
         out: A new folder, or a study to which the arms are added.
-        steps: Where the curves are cut; by default where they or the study in `out` end.
+        columns: The table's own names for "arm", "seed", "step" and "score". Several columns of
+            scores, or "*" for all the others, are an arm each.
+        numbers: Whether names such as ppo_64 and ppo_128 are "seeds" of one arm, or two "arms".
+        steps: Where the curves are cut; by default where they or the study in `out` end. In a table
+            of final scores with a column for each arm, their step.
         baseline: The arm that the others are compared with, or a part of its name. By default the
             first.
         beside: In a study with several groups, an arm whose group the curves belong to.
@@ -59,13 +67,17 @@ def import_curves(
     Returns:
         The results of the study in `out`.
     """
-    directory = add_curves(table, out, steps, baseline, beside, batches, score_label)
+    directory = add_curves(
+        table, out, columns, numbers, steps, baseline, beside, batches, score_label
+    )
     return Results(write_report(directory))
 
 
 def add_curves(
     table: object,
     out: str | os.PathLike[str],
+    columns: object,
+    numbers: str | None,
     steps: int | str | None,
     baseline: str | None,
     beside: str | None,
@@ -80,7 +92,8 @@ def add_curves(
     sizes = check_value("batches", list(batches), _Batches)
     baseline = None if baseline is None else check_value("baseline", baseline, str)
     label = check_value("score_label", score_label, str)
-    source, curves, repeats = read_curves(table)
+    named, meaning = named_columns(columns or {}), check_value("numbers", numbers, Numbers)
+    source, curves, factors, repeats = read_source(table, named, wanted, meaning)
     check_size(len(curves), sum(map(len, curves.values())))
     end, beside = _common_end(curves, wanted), _host_folder(host, beside)
     arms: list[AnyArm] = [
@@ -91,7 +104,7 @@ def add_curves(
             score_label=label,
             notes=list(_notes(name, curves, end, repeats[name])),
             source=source,
-            factors=factors_in(name),
+            factors=factors[name],
             beside=beside,
         )
         for name, runs in curves.items()
@@ -99,7 +112,7 @@ def add_curves(
     record = StudyRecord(
         versions={"ecorl-ma": version("ecorl-ma")},
         steps=end,
-        eval_every=_interval(curves) or end,
+        eval_every=max(map(_interval, curves.values())) or end,
         arms=arms,
         analyses=_analyses(arms, sizes),
         baseline=baseline,
@@ -121,31 +134,30 @@ def _analyses(arms: list[AnyArm], batches: list[int]) -> list[Analysis]:
     ]
 
 
-def _runs(curves: Curves) -> Iterator[tuple[str, dict[int, float]]]:
-    for arm, runs in curves.items():
-        for seed, scores in runs.items():
-            yield f"{arm!r} seed {seed}", scores
-
-
-def _interval(curves: Curves) -> int:
-    """The usual steps between two scores, in the arm where that is most."""
-    gaps = [np.concatenate([np.diff(sorted(s)) for s in runs.values()]) for runs in curves.values()]
-    return int(max((np.median(each) for each in gaps if len(each)), default=0))
+def _interval(runs: dict[int, Curve]) -> int:
+    """The usual steps between two scores of an arm."""
+    gaps = np.concatenate([np.diff(sorted(curve)) for curve in runs.values()])
+    return int(np.median(gaps)) if len(gaps) else 0
 
 
 def _common_end(curves: Curves, wanted: int | None) -> int:
-    """The last step of every curve. Runs may start and end one interval apart, and no more."""
-    slack = _interval(curves)
-    firsts = {run: min(scores) for run, scores in _runs(curves)}
-    lasts = {run: max(scores) for run, scores in _runs(curves)}
-    reach = wanted or max(lasts.values()) - slack
-    if short := {run: step for run, step in lasts.items() if step < reach}:
+    """The last step of every curve. A run may start or end one of its arm's intervals apart."""
+    firsts, lasts, slack = {}, {}, {}
+    for arm, runs in curves.items():
+        interval = _interval(runs)
+        for seed, curve in runs.items():
+            run = f"{arm!r} seed {seed}"
+            firsts[run], lasts[run], slack[run] = min(curve), max(curve), interval
+    longest = max(lasts.values())
+    if short := {
+        run: step for run, step in lasts.items() if step < (wanted or longest - slack[run])
+    }:
         raise InputError(
-            f"some runs end before step {wanted or max(lasts.values()):,}: {_named(short)}. Leave "
+            f"some runs end before step {wanted or longest:,}: {_named(short)}. Leave "
             f"them out, or cut all curves with --steps {min(short.values())} in a new --out"
         )
     end, start = wanted or min(lasts.values()), min(firsts.values())
-    if late := {run: step for run, step in firsts.items() if step > min(start + slack, end)}:
+    if late := {run: step for run, step in firsts.items() if step > min(start + slack[run], end)}:
         raise InputError(
             f"some runs have no score near step {min(start, end):,}, and begin later: "
             f"{_named(late)}. Add their early rows, or leave out those of the others"
