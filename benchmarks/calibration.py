@@ -1,6 +1,6 @@
 """The error rate and power of the verdicts, by simulation: `python benchmarks/calibration.py`.
 
-The studies of a case are judged all at once, and the first ten are checked against the code that
+The studies of a case are judged all at once, and the first few are checked against the code that
 judges a real study. With `--adastop N`, which needs `pip install adastop`, the first N studies of
 each case also go through AdaStop.
 """
@@ -8,20 +8,29 @@ each case also go through AdaStop.
 import argparse
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from ecorl_ma.results.groups import Group
-from ecorl_ma.results.significance import ERROR_RATE, across_looks, rank_test
+from ecorl_ma.results.records import Analysis
+from ecorl_ma.results.repeated import FIRST_SHARE
+from ecorl_ma.results.significance import ERROR_RATE, across_looks, least_p, rank_test
 from ecorl_ma.results.statistics import gain, interquartile_mean
-from ecorl_ma.results.verdicts import analyses, comparisons, open_arms
+from ecorl_ma.results.verdicts import comparisons, judge, open_arms
 
 MAX_SEEDS = 30
 ADASTOP_PERMUTATIONS = 500
-STYLES = (".1%", ".1%", ".0%", ".1f", ".0%", ".1f", ".0%", ".1f", ".0%", ".0%", ".1f")
+CHECKED_RUNS = 400
+TABLES = {
+    "fixed": (None, False, "Fixed seeds"),
+    "max-seeds": (MAX_SEEDS, False, f"With --max-seeds {MAX_SEEDS}"),
+    "by-hand": (MAX_SEEDS, True, f"Seeds raised by hand up to {MAX_SEEDS}"),
+    "no-end": (200, True, "Seeds raised by hand up to 200"),
+}
+"""For each: the most seeds, whether they are added by hand, and the title."""
 
 
 def normal(rng: np.random.Generator, better: np.ndarray) -> np.ndarray:
@@ -55,71 +64,111 @@ def outcome(claims: list[tuple[int, int]], better: np.ndarray, used: list[int]) 
     return Outcome(false, found / max(1, better.sum()), np.mean(used))
 
 
-def judged(table: np.ndarray, better: np.ndarray, batch: int, groups: int = 1) -> Outcome:
-    """Runs a study on a table of arms × seeds, revealing a batch only to the arms that get it."""
+class Protocol(NamedTuple):
+    """How a study gets its seeds."""
+
+    batch: int
+    by_hand: bool = False
+    """Whether all arms get more seeds until all are decided, with no plan that the tests know."""
+
+    def plan(self, seeds: int) -> list[int]:
+        planned = not self.by_hand and seeds > self.batch
+        return list(range(self.batch, seeds + 1, self.batch)) if planned else []
+
+
+def judged(table: np.ndarray, better: np.ndarray, protocol: Protocol, groups: int = 1) -> Outcome:
+    """Runs a study on a table of arms × seeds. A false verdict counts even if it is withdrawn."""
     size = len(table) // groups
     names = np.arange(len(table)).astype(str).reshape(groups, size).tolist()
     family = comparisons(
         [Group(arms[0], dict(zip(arms, names[0], strict=True)), arms[0]) for arms in names]
     )
-    batches = np.arange(table.shape[1]).reshape(-1, batch).tolist()
     scores: dict[str, dict[int, float]] = {arm: {} for arms in names for arm in arms}
-    due, looks = set(scores), analyses(scores, family, batches)
-    for seeds in batches:
-        for arm in due:
+    due, log, outcomes = set(scores), [], []
+    while due := {arm for arm in due if len(scores[arm]) < table.shape[1]}:
+        added = {arm: [len(scores[arm]) + i for i in range(protocol.batch)] for arm in due}
+        for arm, seeds in added.items():
             scores[arm].update(zip(seeds, table[int(arm), seeds].tolist(), strict=True))
-        verdicts = next(looks)
-        if not (due := open_arms(verdicts)):
-            break
-    claims = [
-        (int(c.arms[0]), int(c.against[0]))[:: 1 if verdict.side == "higher" else -1]
-        for c, verdict in verdicts.items()
-        if verdict.side != "undecided"
-    ]
-    return outcome(claims, better, [len(ended) for ended in scores.values()])
+        log.append(Analysis(added=added, plan=protocol.plan(table.shape[1])))
+        verdicts = judge(scores, family, log)
+        claims = [
+            (int(c.arms[0]), int(c.against[0]))[:: 1 if verdict.side == "higher" else -1]
+            for c, verdict in verdicts.items()
+            if verdict.side != "undecided"
+        ]
+        outcomes.append(outcome(claims, better, [len(ended) for ended in scores.values()]))
+        due = set(scores) if protocol.by_hand and open_arms(verdicts) else open_arms(verdicts)
+    return outcomes[-1]._replace(false_claim=any(each.false_claim for each in outcomes))
 
 
-def judged_at_once(tables: np.ndarray, better: np.ndarray, batch: int) -> Outcome:
+def judged_at_once(
+    tables: np.ndarray, better: np.ndarray, protocol: Protocol, first_share: float = FIRST_SHARE
+) -> Outcome:
     """The mean outcome of `judged` over an array of studies × arms × seeds."""
     studies, arms, seeds = tables.shape
     names = [str(arm) for arm in range(arms)]
     family = comparisons([Group("", dict(zip(names, names, strict=True)), "0")])
     ours, theirs = np.array([(c.arms[0], c.against[0]) for c in family], dtype=int).T
-    weights = np.array([comparison.weight for comparison in family])
-    looks = tuple(range(batch, seeds + 1, batch))
-    due, used = np.ones((studies, arms), dtype=bool), np.zeros((studies, arms))
-    least, signs = np.ones((studies, len(family))), np.zeros((studies, len(family)))
-    for look in looks:
-        used[due] = look
-        tested = due[:, ours] & due[:, theirs]
-        sign, p = np.zeros_like(least), np.ones_like(least)
-        pairs = np.concatenate([tables[:, side, :look][tested] for side in (ours, theirs)], axis=1)
-        sign[tested], p[tested] = rank_tests(pairs, looks)
-        signs, least = np.where(p < least, sign, signs), np.minimum(p, least)
-        decided = np.zeros_like(tested)
+    weights, truth = np.array([c.weight for c in family]), np.sign(better[ours] - better[theirs])
+    plan, shape = tuple(protocol.plan(seeds)) or (1,), (studies, len(family))
+    due, used = np.ones((studies, arms), dtype=bool), np.zeros((studies, arms), dtype=int)
+    false, looks, divisor = np.zeros(studies, dtype=bool), np.zeros(shape), np.full(shape, 2)
+    sign, p, left, share = (
+        np.zeros(shape),
+        np.ones(shape),
+        np.ones(shape),
+        np.full(shape, first_share),
+    )
+    least = {side: np.ones(shape) for side in (1, -1)}
+    while (due := due & (used < seeds)).any():
+        used += protocol.batch * due
+        tested, m, n = due[:, ours] | due[:, theirs], used[:, ours], used[:, theirs]
+        for sizes in np.unique(np.stack([m[tested], n[tested]], axis=1), axis=0):
+            rows, columns = now = np.nonzero(tested & (m == sizes[0]) & (n == sizes[1]))
+            sides = (
+                tables[rows, ours[columns], : sizes[0]],
+                tables[rows, theirs[columns], : sizes[1]],
+            )
+            sign[now], p[now], corrected = rank_tests(*sides, plan)
+            for side, found in least.items():
+                paid = np.where(sign[now] == side, corrected / share[now], 1)
+                found[now] = np.minimum(found[now], paid)
+            looks[now] += 1
+            used_up = looks[now] % len(plan) == 0
+            spent = used_up & (least_p(*sizes) <= share[now] * ERROR_RATE)
+            left[now] -= spent * share[now]
+            divisor[now] += spent & (looks[now] > len(plan))
+            share[now] = np.where(used_up, left[now] / divisor[now], share[now])
+        allowed = np.maximum(p, np.where(sign > 0, least[1], least[-1]))
+        decided = np.zeros(shape, dtype=bool)
         while (
-            more := ~decided & (least * (~decided @ weights)[:, None] <= ERROR_RATE * weights)
+            more := ~decided & (allowed * (~decided @ weights)[:, None] <= ERROR_RATE * weights)
         ).any():
             decided |= more
+        false |= (decided & (sign != truth)).any(axis=1)
         due[:, 1:] = ~decided[:, theirs == 0]
         due[:, 0] = due[:, 1:].any(axis=1)
-    claimed, truth = signs * decided, np.sign(better[ours] - better[theirs])
-    found = ((claimed == 1) & (truth == 1) & (theirs == 0)).sum(axis=1) / max(1, better.sum())
-    return Outcome((decided & (claimed != truth)).any(axis=1).mean(), found.mean(), used.mean())
+        due |= protocol.by_hand & due[:, :1]
+    found = (decided & (sign == 1) & (truth == 1) & (theirs == 0)).sum(axis=1)
+    return Outcome(false.mean(), found.mean() / max(1, better.sum()), used.mean())
 
 
-def rank_tests(pairs: np.ndarray, looks: tuple[int, ...]) -> np.ndarray:
-    """For each row, the side and corrected p-value of its first half against its second.
+def rank_tests(ours: np.ndarray, theirs: np.ndarray, plan: tuple[int, ...]) -> np.ndarray:
+    """For each row, the side, the p-value, and that p-value corrected for the planned looks.
 
-    Rows with the same ties and the same sum of ranks share one test.
+    Rows with the same ties and sum of ranks share one test. Those far from significant get none.
     """
-    ranks, half = stats.rankdata(pairs, axis=1), pairs.shape[1] // 2
-    ties = (np.diff(np.sort(ranks), axis=1) > 0) @ 2 ** np.arange(2 * half - 1)
-    keys = np.stack([ties, 2 * ranks[:, :half].sum(axis=1)], axis=1, dtype=int, casting="unsafe")
+    (_, m), (_, n) = ours.shape, theirs.shape
+    ranks = stats.rankdata(np.hstack([ours, theirs]), axis=1)
+    excess = ranks[:, :m].sum(axis=1) - m * (m + n + 1) / 2
+    (near,) = np.nonzero(excess**2 > 2 * m * n / (m + n) * ranks.var(axis=1, ddof=1))
+    keys = np.column_stack([np.packbits(np.diff(np.sort(ranks[near])) > 0, axis=1), excess[near]])
     _, firsts, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    tests = [rank_test(*np.split(pairs[row], 2)) for row in firsts]
-    corrected = [(sign, across_looks(p, looks) if p <= ERROR_RATE else 1) for sign, p in tests]
-    return np.reshape(corrected, (-1, 2))[inverse.ravel()].T
+    tests = (rank_test(ours[row], theirs[row]) for row in near[firsts])
+    found = [(sign, p, across_looks(p, plan) if p <= ERROR_RATE else 1) for sign, p in tests]
+    results = np.tile([0.0, 1.0, 1.0], (len(ours), 1))
+    results[near] = np.reshape(found, (-1, 3))[inverse.ravel()]
+    return results.T
 
 
 def adastop(table: np.ndarray, better: np.ndarray, batch: int, alpha: float = 0.05) -> Outcome:
@@ -147,33 +196,56 @@ def print_row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def main_table(sequential: bool, sizes: list[int], studies: int, shared: int) -> None:
+def cases(
+    sizes: list[int], batches: list[int], studies: int, seeds: int | None
+) -> Iterator[tuple[list[object], int, np.ndarray, np.ndarray]]:
+    """A row's first cells, its batch, and tables of identical arms and of half better ones."""
+    for arms, batch, draw in itertools.product(sizes, batches, (normal, two_peaked, tied)):
+        rng = np.random.default_rng([arms, batch, len(draw.__name__), bool(seeds)])
+        shape = (studies, arms, seeds or batch)
+        same, mixed = (draw(rng, np.broadcast_to(b[:, None], shape)) for b in truths(arms))
+        yield [arms, batch, draw.__name__.replace("_", "-")], batch, same, mixed
+
+
+def truths(arms: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros(arms, dtype=int), np.arange(arms) % 2
+
+
+def checked(tables: np.ndarray, better: np.ndarray, protocol: Protocol) -> Outcome:
+    few = tables[: CHECKED_RUNS // tables[0].size + 1]
+    expected = simulate(judged, few, better, protocol)
+    np.testing.assert_allclose(judged_at_once(few, better, protocol), expected)
+    return judged_at_once(tables, better, protocol)
+
+
+def main_table(name: str, sizes: list[int], studies: int, shared: int) -> None:
     """Identical arms give the error rate. For the power, half of the arms are better."""
-    print(f"\n{f'Up to {MAX_SEEDS} seeds' if sequential else 'Fixed seeds'}, {studies} studies\n")
+    seeds, by_hand, title = TABLES[name]
+    print(f"\n{title}, {studies} studies\n")
     header = ["arms", "seeds", "scores", "error", "error, some better", "power", "seeds used"]
-    if shared:
+    styles = [".1%", ".1%", ".0%", ".1f"]
+    if not seeds:
+        header, styles = [*header, "power with all 5%"], [*styles, ".0%"]
+    if shared := shared * (not by_hand):
         header += [f"first {shared}: power", "seeds", "AdaStop: power", "seeds", "error"]
         header += ["at 2.5%: power", "seeds"]
+        styles += [".0%", ".1f", ".0%", ".1f", ".0%", ".0%", ".1f"]
     print_row(*header)
     print_row(*["---"] * len(header))
     rows = []
-    for arms, batch, draw in itertools.product(sizes, (5, 10), (normal, two_peaked, tied)):
-        rng = np.random.default_rng([arms, batch, len(draw.__name__), sequential])
-        shape = (studies, arms, MAX_SEEDS if sequential else batch)
-        equal, better = np.zeros(arms, dtype=int), np.arange(arms) % 2
-        same, mixed = (draw(rng, np.broadcast_to(b[:, None], shape)) for b in (equal, better))
-        for tables, truth in ((same[:10], equal), (mixed[:10], better)):
-            expected = simulate(judged, tables, truth, batch)
-            np.testing.assert_allclose(judged_at_once(tables, truth, batch), expected)
-        null, found = judged_at_once(same, equal, batch), judged_at_once(mixed, better, batch)
-        rows.append([null.false_claim, *found])
+    for cells, batch, same, mixed in cases(sizes, [5] if by_hand else [5, 10], studies, seeds):
+        protocol, (equal, better) = Protocol(batch, by_hand), truths(same.shape[1])
+        rows.append([checked(same, equal, protocol).false_claim, *checked(mixed, better, protocol)])
+        if not seeds:
+            rows[-1].append(judged_at_once(mixed, better, protocol, first_share=1).power)
         if shared:
-            ours, theirs = (simulate(m, mixed[:shared], better, batch) for m in (judged, adastop))
+            ours = judged_at_once(mixed[:shared], better, protocol)
+            theirs = simulate(adastop, mixed[:shared], better, batch)
             error = simulate(adastop, same[:shared], equal, batch).false_claim
             halved = simulate(adastop, mixed[:shared], better, batch, 0.025)
             rows[-1] += [*ours[1:], *theirs[1:], error, *halved[1:]]
-        print_row(arms, batch, draw.__name__.replace("_", "-"), *map(format, rows[-1], STYLES))
-    print_row("mean", "", "", *map(format, np.mean(rows, axis=0), STYLES))
+        print_row(*cells, *map(format, rows[-1], styles))
+    print_row("mean", "", "", *map(format, np.mean(rows, axis=0), styles))
 
 
 def other_cases(studies: int) -> None:
@@ -192,7 +264,9 @@ def other_cases(studies: int) -> None:
     }
     for name, (tables, groups) in cases.items():
         equal = np.zeros(tables.shape[1], dtype=int)
-        found = (simulate(judged, tables[..., :n], equal, 10, groups) for n in (10, MAX_SEEDS))
+        found = (
+            simulate(judged, tables[..., :n], equal, Protocol(10), groups) for n in (10, MAX_SEEDS)
+        )
         print_row(name, *(f"{result.false_claim:.1%}" for result in found))
 
 
@@ -208,15 +282,20 @@ def coverage(studies: int) -> None:
 
 
 def main() -> None:
+    parts = [*TABLES, "other", "coverage"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000, help="for each case")
     parser.add_argument("--arms", type=int, nargs="+", default=[2, 4, 12])
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--adastop", type=int, default=0, metavar="N")
     options = parser.parse_args()
-    for sequential in (False, True):
-        main_table(sequential, options.arms, options.studies, options.adastop)
-    other_cases(options.studies)
-    coverage(options.studies // 2)
+    for name in (name for name in TABLES if name in options.only):
+        sizes = options.arms[:2] if name == "no-end" else options.arms
+        main_table(name, sizes, options.studies, options.adastop)
+    if "other" in options.only:
+        other_cases(options.studies)
+    if "coverage" in options.only:
+        coverage(options.studies // 2)
     print(f"\n{time.process_time():.0f} s of processor time")
 
 

@@ -161,7 +161,11 @@ def test_a_failed_run_is_tried_again_by_the_next_command(tmp_path, puppet):
     out = run(tmp_path / "out", puppet.spelling, seeds=1)
     assert "step 100: RuntimeError: told to" in ecorl_ma.load(out).runs["error"][0]
     assert 'raise RuntimeError("told to")' in next(out.rglob("traceback.txt")).read_text()
-    puppet.cancel("raise")
+    puppet.cancel("raise"), puppet.order("interrupt")
+    with pytest.raises(KeyboardInterrupt):
+        run(out, puppet.spelling, seeds=1)
+    assert ecorl_ma.load(out).runs["status"].tolist() == ["failed"]  # until an attempt ends
+    puppet.cancel("interrupt")
     run(out, puppet.spelling, seeds=1)
     assert results(out) == results(run(tmp_path / "calm", puppet.spelling, seeds=1))
 

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("no_page")
 TEACHERS = ["none", "uniform", "fixed:alpha=0.2"]
 LESSONS = [10, 20]
 SEEDS = [[0, 1], [2]]
-SHORT = {"steps": 40, "eval_every": 20, "student": "random", "validation": {"tasks": 2, "steps": 9}}
+SHORT = {"steps": 40, "eval_every": 20, "validation": {"tasks": 2, "steps": 9}}
 COMPARED = [
     "arm",
     "group",
@@ -94,7 +94,8 @@ def test_any_order_of_extending_joining_and_importing_gives_one_study(seed, at_o
     logged = [each for analysis in read_study(studies[0]).record.analyses for each in analysis.runs]
     assert len(logged) == len(set(logged)) == 30
     pd.testing.assert_frame_equal(outcome(studies[0]), at_once)
-    assert at_once["group"].nunique() == 4 and at_once["auc_gain"].count() == 10
+    assert (at_once["group"].nunique(), at_once["auc_gain"].count()) == (4, 6)
+    assert at_once["auc_gain"].nunique() > 2
 
 
 def log_of(directory):

@@ -42,3 +42,12 @@ def test_a_file_name_in_another_encoding_is_refused_in_words(tmp_path):
     (plan := tmp_path / os.fsdecode(b"\xe9t\xe9.csv")).write_text("step,alpha\n0,0.5")
     with pytest.raises(ecorl_ma.InputError, match="its name or path is not UTF-8"):
         run(tmp_path / "out", plan)
+
+
+def test_a_suite_s_name_stays_text_in_a_run_s_table(tmp_path):
+    out = run(tmp_path, seeds=1, suites={"+wind": [{"alpha": 0.5}]})
+    with next(out.glob("runs/*/*/suites.csv")).open(encoding="utf-8") as file:
+        assert {row["suite"] for row in csv.DictReader(file)} == {"'+wind"}
+    assert ecorl_ma.load(out).suite_summary[["suite", "seeds"]].to_numpy().tolist() == [
+        ["+wind", 1]
+    ]

@@ -140,3 +140,42 @@ def test_a_notebook_without_ipywidgets_gets_plain_lines(monkeypatch, recwarn):
         display.advance("mine", 50, 0.5)
         display.end("mine", RunRecord(seed=0, status="finished"))
     assert lines == ["[1/1] mine: finished in 0.0 s"] and not recwarn
+
+
+FRAIL = """
+import os, pathlib
+import gymnasium, ecorl_ma
+
+class Frail(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    strain = 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {{}}
+
+    def step(self, action):
+        if self.strain == 0.375:
+            {fault}
+        return 0, float(action), True, False, {{}}
+
+task = ecorl_ma.GymTask(Frail, knobs=[ecorl_ma.Knob("strain", 0, 1, 0)], success=0, horizon=1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "workers", "cause"),
+    [("raise OSError('no GPU')", 1, "no GPU"), ("os._exit(7)", 2, "exit code 7")],
+    ids=["raises", "dies"],
+)
+def test_an_env_that_fails_is_named_and_loses_no_finished_run(
+    tmp_path, monkeypatch, fault, workers, cause
+):
+    monkeypatch.setattr("ecorl_ma.study.coordinator.ATTEMPTS", 1)
+    (tmp_path / "frail.py").write_text(FRAIL.format(fault=fault))
+    options = {"task": f"{tmp_path}/frail.py:task", "seeds": 1, "episodic": True}
+    before = results(out := run(tmp_path / "out", **options))
+    run(out, ["none", "fixed:strain=0.375"], how={"workers": workers}, **options)
+    assert before.items() < results(out).items()
+    (error,) = ecorl_ma.load(out).runs["error"].dropna()
+    assert "frail.py" in error and cause in error
