@@ -126,8 +126,11 @@ def different_study(directory: Path, conflicts: Sequence[str], advice: str = "")
 
 
 def _check_factor(study: StudyRecord) -> None:
-    values = {place.value for place in Design(study).places.values()}
-    if study.factor and len(values) == 1 < len(study.arms):
+    if (
+        study.factor
+        and study.arms[1:]
+        and len({p.value for p in Design(study).places.values()}) == 1
+    ):
         raise InputError(
             f"factor {study.factor} is the same in every arm, so it cannot be compared"
         )

@@ -83,8 +83,7 @@ def files_of(run: Run, with_clip: bool = False) -> dict[str, bytes]:
     if (visits := run.visits.quarters()) is not None:
         files["visits.safetensors"] = _array_file({"visits": visits})
     if run.suites:
-        scores = [(step, kept_as_text(suite), score) for step, suite, score in run.suite_curve]
-        files["suites.csv"] = _quoted_csv([("step", "suite", "score"), *scores])
+        files["suites.csv"] = _quoted_csv([("step", "suite", "score"), *run.suite_curve])
     task, levels = run.game.task, run.curriculum.levels.sample
     with run.students_turn():
         if levels:

@@ -46,9 +46,9 @@ def test_only_undecided_arms_get_more_seeds(sequential):
 
 
 def test_a_later_report_allows_for_the_repeated_analyses(sequential):
-    # A sweep of 6 seeds by 11 has p = 2/12376. Holm doubles it, and four looks about treble it.
+    # A sweep of 6 seeds by 11 tied ones has p = 1/12376. Holm doubles it; four looks treble it.
     p = ecorl_ma.load(sequential).comparisons.query("measure == 'auc'")["p"].iloc[0]
-    assert 2.5 * 2 * 2 / 12376 < p < 4 * 2.1 * 2 / 12376
+    assert 2.5 * 2 / 12376 < p < 4 * 2.1 / 12376
 
 
 def test_an_interrupted_study_resumes_to_the_same_runs_and_log(sequential, monkeypatch):
