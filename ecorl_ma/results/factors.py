@@ -1,12 +1,11 @@
 """An arm's factors, such as its task and its teacher, and the name that is made from them."""
 
 import itertools
-import json
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
-from ecorl_ma.results.identity import identity
+from ecorl_ma.results.identity import same_options
 from ecorl_ma.results.records import AnyArm, ArmRecord, StudyRecord
 from ecorl_ma.support.text import count
 
@@ -117,28 +116,29 @@ def _first_with_same(arms: Sequence[ArmRecord], kind: str) -> list[int]:
     discount, so a teacher or student that is spelled alike in other conditions is the same too.
     """
     firsts: list[int] = []
-    by_options: dict[str, list[int]] = defaultdict(list)
-    by_spelling: dict[str, dict[str, int]] = defaultdict(dict)
+    options, tasks = _first_with_options(arms, kind), _first_with_options(arms, "task")
+    by_options: dict[int, list[int]] = defaultdict(list)
+    by_spelling: dict[str, dict[tuple, int]] = defaultdict(dict)
     for place, arm in enumerate(arms):
         plugin = arm.plugins()[kind]
-        options = _facts(arm, kind)
-        conditions = repr(
-            [_facts(arm, "task"), arm.episodic, arm.reward, arm.lesson_steps, arm.worlds]
-        )
+        conditions = tasks[place], arm.episodic, arm.reward, arm.lesson_steps, arm.worlds
         spelled = by_spelling[repr([plugin.name, plugin.label, plugin.digests, plugin.start])]
-        alike = by_options[options]
+        alike = by_options[options[place]]
         if kind != "task" and conditions not in spelled:
             alike = [*alike, *spelled.values()]
         same = (firsts[other] for other in alike if _same_code(arm, arms[other], kind))
         firsts.append(next(same, place))
-        by_options[options].append(place)
+        by_options[options[place]].append(place)
         spelled.setdefault(conditions, place)
     return firsts
 
 
-def _facts(arm: ArmRecord, kind: str) -> str:
-    facts = {key: value for key, value in identity(arm).items() if key.split()[0] == kind}
-    return json.dumps(facts, sort_keys=True)
+def _first_with_options(arms: Sequence[ArmRecord], kind: str) -> list[int]:
+    plugins, firsts = [arm.plugins()[kind] for arm in arms], list[int]()
+    for place, plugin in enumerate(plugins):
+        same = (first for first in dict.fromkeys(firsts) if same_options(plugin, plugins[first]))
+        firsts.append(next(same, place))
+    return firsts
 
 
 def _same_code(one: ArmRecord, other: ArmRecord, kind: str) -> bool:

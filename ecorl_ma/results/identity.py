@@ -3,23 +3,32 @@
 import re
 from typing import Any
 
-from ecorl_ma.results.records import ArmRecord, PluginRecord, StudyRecord
+from ecorl_ma.results.records import ArmRecord, PluginRecord
 from ecorl_ma.training.plugins.fingerprint import fingerprint
 
 
 def identity(arm: ArmRecord) -> dict[str, Any]:
     """What an arm's folder is named after: its settings and `digests`, with no label or path.
 
-    An option that ecorl-ma has added since 0.1.0 counts only if it is set to another value than
-    its default. To ask whether stored runs may be used, call `changed_settings` and `changed_code`.
+    It changes when a plug-in gains an option. To ask whether stored runs may be used, call
+    `changed_settings` and `changed_code`.
     """
     facts = _settings(arm)
     for kind, plugin in arm.plugins().items():
         facts |= {f"{kind} {name} content": digest for name, digest in plugin.digests.items()}
-        for name in plugin.added:
-            facts.pop(f"{kind} option {name}", None)
-            facts.pop(f"{kind} {name} content", None)
     return facts
+
+
+def same_options(one: PluginRecord, other: PluginRecord) -> bool:
+    """Whether two plug-ins are alike, apart from options that one lacks and the other defaults."""
+
+    def facts(plugin: PluginRecord, twin: PluginRecord) -> list[Any]:
+        new = set(plugin.defaulted) - twin.options.keys()
+        values = plugin.options | plugin.digests
+        known = {name: value for name, value in values.items() if name not in new}
+        return [plugin.name, plugin.revision, plugin.start, known]
+
+    return facts(one, other) == facts(other, one)
 
 
 def changed_settings(stored: ArmRecord, given: ArmRecord) -> list[str]:
@@ -125,13 +134,6 @@ def folder_name(arm: ArmRecord) -> str:
 def readable_name(arm: ArmRecord) -> str:
     """A readable folder name, for tools such as TensorBoard that show it as the arm's name."""
     return f"{slug(arm.name, 80)}-{arm.folder[-6:]}"
-
-
-def default_directory(study: StudyRecord, any_steps: bool = False) -> str:
-    """The study's default folder. It never depends on seeds, nor on steps if `any_steps`."""
-    steps = None if any_steps else study.steps
-    key = fingerprint([steps, study.eval_every, [arm.folder for arm in study.arms]])
-    return f"studies/{slug(study.trained[0].task.name)}-{key[:6]}"
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from ecorl_ma.core.knobs import Knob
 from ecorl_ma.core.task import Validation
@@ -45,15 +45,12 @@ class PluginRecord(BaseModel):
     """A hash of each of the user's modules that it needs; None where they were not recorded."""
     revision: int = 1
     """The plug-in's own `revision`, which it raises when its results change."""
-    added: list[str] = []
-    """Options that are new since 0.1.0 and at their default. They enter no hash."""
-
+    defaulted: list[str] = Field(default=[], validation_alias=AliasChoices("defaulted", "added"))
+    """The options at their default. Format 2 lists only those that format 1 lacks, as `added`."""
     start: str | None = None
     """For a student that starts from stored weights, a hash that says whose they are."""
 
     # Known of a plug-in that was just resolved, and not stored:
-    defaulted: list[str] = Field(default=[], exclude=True)
-    """The options at their default."""
     beyond_digests: list[str] = Field(default=[], exclude=True)
     """The `sources` in which an edit may leave `digests` as they were."""
     modules: dict[str, Any] = Field(default={}, exclude=True, repr=False)

@@ -176,7 +176,7 @@ def _facts(plugin: Plugin | None, task: Task) -> list[Any]:
     if plugin is None:
         return []
     record = plugin_record(plugin, task)
-    left_out = [*record.digests, *record.added]
+    left_out = [*record.digests, *record.defaulted]
     options = {name: value for name, value in record.options.items() if name not in left_out}
     return [record.name, record.revision, sorted(options.items()), record.digests, record.sources]
 

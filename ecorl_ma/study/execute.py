@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from ecorl_ma.results.identity import default_directory, readable_name
+from ecorl_ma.results.identity import readable_name
 from ecorl_ma.results.records import StudyRecord
 from ecorl_ma.results.stored import read_study, run_folder
 from ecorl_ma.study import store, tensorboard
@@ -21,6 +21,7 @@ from ecorl_ma.study.opening import Opening, Wanted, as_part
 from ecorl_ma.study.options import MAX_WORKERS, Execution
 from ecorl_ma.study.preflight import preflight
 from ecorl_ma.study.progress import Display
+from ecorl_ma.study.reuse import default_directory
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.study.spec import Arm, Study
 from ecorl_ma.study.workers import run_here, run_on_workers

@@ -96,13 +96,10 @@ def _may_be_paced(each: Pool) -> bool:
 
 
 def _changes(older: ArmRecord, newer: ArmRecord) -> list[str]:
-    """As for a command's arm, from what a stored one still knows of its defaults and its code."""
+    """As for a command's arm, from what a stored one still knows of its code."""
     plugins = {
         kind: plugin.model_copy(
-            update={
-                "defaulted": plugin.added,
-                "beyond_digests": [n for n in plugin.sources or () if n not in plugin.digests],
-            }
+            update={"beyond_digests": [n for n in plugin.sources or () if n not in plugin.digests]}
         )
         for kind, plugin in newer.plugins().items()
     }

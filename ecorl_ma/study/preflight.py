@@ -24,9 +24,8 @@ from ecorl_ma.support.options import option_parameters
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
 from ecorl_ma.training.evaluation import validate
 from ecorl_ma.training.plugins import Plugin, resolve
-from ecorl_ma.training.plugins.fingerprint import fingerprint, revision_of
+from ecorl_ma.training.plugins.fingerprint import default_attributes, fingerprint, revision_of
 from ecorl_ma.training.plugins.modules import Modules, newly_imported
-from ecorl_ma.training.plugins.released import added_attributes, added_options
 from ecorl_ma.training.plugins.sources import file_name, sources_of
 from ecorl_ma.training.suites import check_levels_left, digest_of, suites_for
 from ecorl_ma.training.task_check import Faults, quick_check, trying
@@ -181,9 +180,8 @@ def _references(
 def plugin_record(plugin: Plugin, built: Any, world: object = None) -> PluginRecord:
     """What `plugin` resolved to. `built` is an instance, and `world` one that a task has made."""
     factory, settings = plugin.factory(), getattr(built, "settings", None)
-    newer = added_attributes(plugin.source)  # an object's digest leaves these out
-    options = newer | plugin.all_options() | (settings if isinstance(settings, dict) else {})
-    defaulted = [*newer, *_at_default(plugin)]
+    usual = default_attributes(plugin.source)  # an object's digest leaves these out
+    options = usual | plugin.all_options() | (settings if isinstance(settings, dict) else {})
     sources = sources_of(plugin, built, world)
     digests = {"code": plugin.digest} if plugin.digest else {}
     if plugin.file:  # a folder's name has always covered the modules beside the file
@@ -211,8 +209,7 @@ def plugin_record(plugin: Plugin, built: Any, world: object = None) -> PluginRec
         digests=digests,
         sources=sources.digests,
         revision=revision_of(factory if built is None else built),
-        added=[name for name in defaulted if name in newer | added_options(factory)],
-        defaulted=defaulted,
+        defaulted=[*usual, *_at_default(plugin)],
         beyond_digests=sorted(sources.beyond_digest),
         modules=sources.modules,
     )

@@ -1,17 +1,40 @@
 """Which stored arm a command means, and whether it may reuse that arm's runs."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ecorl_ma.results.factors import TRAINED_FACTORS, label, unused
-from ecorl_ma.results.identity import changed_code, changed_settings
-from ecorl_ma.results.records import ArmRecord
-from ecorl_ma.results.stored import StoredStudy
+from ecorl_ma.results.identity import changed_code, changed_settings, slug
+from ecorl_ma.results.records import ArmRecord, StudyRecord
+from ecorl_ma.results.stored import StoredStudy, read_study_record
 from ecorl_ma.study.merging import different_study
 from ecorl_ma.study.pooling import paired
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.files import InputFile
+from ecorl_ma.training.plugins.fingerprint import fingerprint
+
+
+def default_directory(given: StudyRecord, any_steps: bool) -> Path:
+    """The study's default folder. It never depends on seeds, nor on steps if `any_steps`.
+
+    It is named after its arms' folders. Those of an earlier version are used if they are there.
+    """
+    task = slug(given.trained[0].task.name)
+
+    def named(stored: Sequence[ArmRecord]) -> Path:
+        same = paired(given.trained, list(stored), _same)
+        folders = [same.get(place, arm).folder for place, arm in enumerate(given.trained)]
+        key = fingerprint([None if any_steps else given.steps, given.eval_every, folders])
+        return Path("studies", f"{task}-{key[:6]}")
+
+    if not named(()).exists():
+        for earlier in sorted(Path("studies").glob(f"{task}-??????")):
+            with suppress(InputError):
+                if named(read_study_record(earlier).trained) == earlier:
+                    return earlier
+    return named(())
 
 
 def reconciled(

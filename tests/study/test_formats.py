@@ -4,7 +4,6 @@ import json
 import re
 import runpy
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -74,16 +73,16 @@ def test_format_1_is_refused_where_a_default_has_changed(first_format, ecorl):
     assert code == 2 and "student option learning_rate was 0.001, is now 0.0005" in err
 
 
-@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="its hashes are of 3.11's bytecode")
-def test_format_1_with_python_objects_is_extended_as_far_as_is_known(
-    first_format, monkeypatch, no_page
-):
+def test_format_1_with_python_objects_is_extended_on_request(first_format, monkeypatch, no_page):
     monkeypatch.chdir(first_format.with_name("python"))
     study = runpy.run_path("declared.py")["STUDY"] | {"out": "study", "seeds": 2}
     before = results("study")
+    with pytest.raises(ecorl_ma.InputError, match=r"builds it differently.*--keep-runs"):
+        ecorl_ma.compare(**study)
+    from_files = {name: study["teachers"][name] for name in ("file", "file with a folder")}
     only_unknown = r"\(in arm 'file with a folder', it is not known whether utils/below\.py [^;]*\)"
     with pytest.raises(ecorl_ma.InputError, match=f"{only_unknown}.*start again.*--keep-runs"):
-        ecorl_ma.compare(**study)
+        ecorl_ma.compare(**study | {"teachers": from_files})
     assert list(ecorl_ma.compare(**study, keep_runs=True).summary["seeds"]) == [2] * 7
     assert before.items() < results("study").items()
 

@@ -9,7 +9,7 @@ from study.helpers import results, run
 import ecorl_ma
 import teachers
 from ecorl_ma import InputError
-from ecorl_ma.training.plugins import released
+from ecorl_ma.training.plugins import fingerprint
 
 
 @pytest.fixture
@@ -27,10 +27,10 @@ def add_option(monkeypatch):
         extra = inspect.signature(later, follow_wrapped=False).parameters["extra"]
         later.__signature__ = signature.replace(parameters=[*signature.parameters.values(), extra])
         monkeypatch.setattr(teachers.Uniform, "__init__", later)
-        released._added_options.cache_clear()
+        fingerprint._our_defaults.cache_clear()
 
     yield add_option
-    released._added_options.cache_clear()
+    fingerprint._our_defaults.cache_clear()
 
 
 FORMS = {"name": lambda: "uniform", "class": lambda: teachers.Uniform, "object": teachers.Uniform}
@@ -60,12 +60,15 @@ def test_a_new_option_that_is_set_makes_another_arm(tmp_path, add_option, consol
     assert list(ecorl_ma.load(tmp_path).runs["arm"]) == ["uniform:extra=2", "uniform:extra=1"]
 
 
-def test_another_package_s_new_option_changes_nothing_either(tmp_path, add_option, monkeypatch):
-    monkeypatch.setattr(released, "OUR_PACKAGES", ())
-    first = results(run(tmp_path, "uniform", seeds=1))
+def test_arms_from_before_and_after_a_new_option_share_their_teacher(
+    tmp_path, add_option, ecorl, no_page
+):
+    before = run(tmp_path / "before", ["none", "uniform"], seeds=1)
     add_option(1)
-    assert first.items() < results(run(tmp_path, "uniform", seeds=2)).items()
-    assert list(ecorl_ma.load(tmp_path).summary["seeds"]) == [2]
+    after = run(tmp_path / "after", ["none", "uniform"], seeds=1, episodic=True)
+    assert ecorl("report", before, after, "--out", tmp_path / "both").code == 0
+    teachers = [arm.rpartition(" / ")[2] for arm in ecorl_ma.load(tmp_path / "both").runs["arm"]]
+    assert teachers == ["none", "uniform"] * 2
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)

@@ -2,7 +2,6 @@
 
 import runpy
 import shutil
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +15,6 @@ MADE = runpy.run_path(str(KEPT / "made.py"))
 TRAINED = ["continued", "continued/earlier/200", "evaluated", "file", "joined", "objects"]
 TRAINED += ["sequential", "tuned"]
 TABLES = ["summary", "comparisons", "suites", "suite_summary", "transfer", "transfer_scores"]
-same_bytecode = pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="hashed under 3.11")
 
 
 @pytest.fixture
@@ -55,12 +53,11 @@ def test_its_command_trains_nothing_again(name, in_a_copy):
     pd.testing.assert_frame_equal(again.summary, summary)
 
 
-@same_bytecode
-def test_python_objects_are_known_again(in_a_copy):
-    before = results("objects")
-    again = ecorl_ma.compare(**MADE["QUICK"] | MADE["with_objects"]() | {"seeds": 2}, out="objects")
-    assert before.items() < results("objects").items()
-    assert again.summary["seeds"].tolist() == [2, 2]
+def test_runs_on_a_revised_task_are_left_alone(in_a_copy):
+    before, options = results("objects"), MADE["QUICK"] | MADE["with_objects"]() | {"seeds": 2}
+    with pytest.raises(ecorl_ma.InputError, match="task revision was 2"):
+        ecorl_ma.compare(**options, keep_runs=True, out="objects")
+    assert results("objects") == before
 
 
 def test_a_kept_checkpoint_goes_on_or_its_run_is_made_again(in_a_copy):

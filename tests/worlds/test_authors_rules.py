@@ -212,7 +212,7 @@ def test_the_seventh_action_does_nothing_and_exists_only_here():
 
 
 def test_a_time_out_is_terminal_and_its_layout_is_replayed_until_the_epoch_ends():
-    env = ecorl_ma.student_env(tools(horizon=100), episodic=True)
+    env = ecorl_ma.student_env(tools(), episodic=True)
     env.reset(seed=0)
     layouts = []
     for _ in range(6):

@@ -1,13 +1,15 @@
 """A hash of a Python object that is the same in every process, unlike its pickle.
 
 It identifies what has no source file of its own: an object's state, a closure, and the code in a
-notebook or a script. Stored studies hold these hashes, so an unchanged object must keep its hash.
+notebook or a script. Stored studies hold these hashes, so an unchanged object must keep its hash:
+our own classes count by name, wherever they move.
 """
 
 import dataclasses
 import dis
 import functools
 import hashlib
+import inspect
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping, Set
@@ -20,7 +22,6 @@ import numpy as np
 from ecorl_ma.core.knobs import Knob
 from ecorl_ma.support.files import InputFile
 from ecorl_ma.training.plugins.modules import LIBRARY_FOLDERS, OUR_PACKAGES
-from ecorl_ma.training.plugins.released import added_attributes, hashed_module
 
 _PLAIN = str | bytes | int | float | complex | None
 
@@ -72,7 +73,8 @@ def _parts(value: Any) -> list[Any]:
             return [value.func, value.args, value.keywords]
         case type() | FunctionType() if is_library(value):
             revised = [revision_of(value)] if revision_of(value) != 1 else []
-            return [hashed_module(value), value.__qualname__, *revised]
+            movable = (value.__module__ or "").startswith("ecorl_ma.")
+            return ["ecorl_ma" if movable else value.__module__, value.__qualname__, *revised]
         case FunctionType():
             used = [value.__globals__.get(name) for name in _global_names(value.__code__)]
             defaults = [value.__defaults__, value.__kwdefaults__]
@@ -93,12 +95,31 @@ def _parts(value: Any) -> list[Any]:
         if hasattr(value, "detach"):  # a tensor's pickle holds its address
             return [value.detach().tolist()]
         recipe = list(value.__reduce_ex__(4))[:3]  # the constructor, its arguments and the state
-        if (added := added_attributes(value)) and isinstance(recipe[2], dict):
-            recipe[2] = {
-                name: part for name, part in recipe[2].items() if name not in added
-            } or None
+        if (usual := default_attributes(value)) and isinstance(recipe[2], dict):
+            recipe[2] = {k: part for k, part in recipe[2].items() if k not in usual} or None
         return recipe
     return [type(value)]
+
+
+def default_attributes(instance: object) -> dict[str, Any]:
+    """The options of one of our classes that `instance` holds at their defaults.
+
+    They enter no hash, so that a later version can add more.
+    """
+    state = getattr(instance, "__dict__", {})
+    return {
+        name: default
+        for name, default in _our_defaults(type(instance)).items()  # type: ignore[arg-type]
+        if name in state and type(state[name]) is type(default) and state[name] == default
+    }
+
+
+@functools.lru_cache(256)
+def _our_defaults(kind: type) -> dict[str, Any]:
+    """A user's subclass has those of its base class."""
+    ours = (base for base in kind.__mro__ if base.__module__.partition(".")[0] in OUR_PACKAGES)
+    options = inspect.signature(next(ours, object).__init__).parameters.values()  # type: ignore[misc]
+    return {each.name: each.default for each in options if each.default is not each.empty}
 
 
 def _global_names(code: CodeType) -> Iterator[str]:

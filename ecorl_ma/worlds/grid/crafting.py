@@ -34,7 +34,7 @@ class Crafting(GridTask):
         spawn_distance: int | None = None,
         recall: bool = False,
         top_up: bool = False,
-        horizon: Count = 200,
+        horizon: Count | None = None,
         validation_resources: Count = 1,
         rules: Rules = "text",
         nearest_spawn: Nearest | None = None,

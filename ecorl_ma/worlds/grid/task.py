@@ -71,7 +71,7 @@ class GridTask(Task):
         spawn_distance: int | None = None,
         recall: bool = False,
         top_up: bool = False,
-        horizon: Count = 200,
+        horizon: Count | None = None,
         validation_resources: Count = 1,
         head_start: bool | int = False,
         rules: Rules = "text",
@@ -96,7 +96,7 @@ class GridTask(Task):
 
         kinds = len(blueprint.kinds)
         self.knobs = _knobs(blueprint, spawn_distance, dynamics, head_start)
-        self.horizon: int = horizon
+        self.horizon: int = horizon or (100 if authors else 200)
         self.validation = Validation(steps=_validation_steps(blueprint))
         actions = [action for action in Action if authors or action != Action.WAIT]
         self.action_names = tuple(action.name.lower().replace("_", " ") for action in actions)
@@ -113,6 +113,11 @@ class GridTask(Task):
 
     def _read(self, source: InputFile) -> Blueprint:
         return read_blueprint(source)
+
+    @property
+    def settings(self) -> dict[str, int]:
+        """The options that a study records as they were resolved."""
+        return {"horizon": self.horizon}
 
     @property
     def size(self) -> int | None:
