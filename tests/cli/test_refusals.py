@@ -45,7 +45,7 @@ REFUSALS = {
     "watch nowhere": "nowhere is not a study",
     "watch nowhere --tasks 0": "'--tasks': it should be greater than or equal to 1",
     "watch nowhere --out clip.mp4": "must end in .gif",
-    "list teacher": "unknown name 'teacher'; the nearest is 'teachers'",
+    "list teacher": "unknown name 'teachr'; the nearest is 'teacher'",
     "play --task huntin": "unknown task 'huntin'; the nearest is 'hunting'",
     "solve robot --swep beta=0:1": "unknown option '--swep'; the nearest is '--sweep'",
     "reproduce robot-figure": "unknown scenario 'robot-figure'",
@@ -81,7 +81,7 @@ def test_a_faulty_file_is_named_once(command, kind, name, text, ecorl, tmp_path)
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"teacher": "linear"}, "'teacher'; the nearest is 'teachers'"),
+        ({"teachr": "linear"}, "'teachr'; the nearest is 'teacher'"),
         ({"seed": 3}, "'seed'; the nearest is 'seeds'"),
         ({"dynamic": 0.1}, "'dynamic'; the nearest is 'dynamics'"),
         (
