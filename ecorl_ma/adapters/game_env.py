@@ -177,11 +177,11 @@ class ShapingEnv(ParallelEnv):
             self._show_last_lesson(classroom.ledger)
         # The teacher outlives the student's episodes, so for it an end is only ever a truncation.
         return (
-            {TEACHER: self._teacher_observation, STUDENT: seen},
-            {TEACHER: task_reward, STUDENT: reward},
-            {TEACHER: False, STUDENT: terminated},
-            {TEACHER: ended, STUDENT: truncated},
-            {TEACHER: {"decides_next": decides_next}, STUDENT: info},
+            {"teacher": self._teacher_observation, "student": seen},
+            {"teacher": task_reward, "student": reward},
+            {"teacher": False, "student": terminated},
+            {"teacher": ended, "student": truncated},
+            {"teacher": {"decides_next": decides_next}, "student": info},
         )
 
     def teacher_action(self, shaping: Shaping) -> np.ndarray:

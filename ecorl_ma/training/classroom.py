@@ -118,7 +118,7 @@ class Classroom:
     def _with_worlds_own(self, row: int, info: dict[str, Any]) -> dict[str, Any]:
         if (mask := self.pool.masks[row]) is not None:
             info |= {"masked_action": self.pool.masked[row], "action_mask": mask.copy()}
-        return {**self.pool.infos[row], **info}
+        return {**own, **info} if (own := self.pool.infos[row]) else info
 
     def _follow_up(self, row: int, event: Event) -> None:
         _, solved, terminated, truncated = event

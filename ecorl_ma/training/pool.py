@@ -142,8 +142,8 @@ class Pool:
     def _note_step(
         self, row: int, action: Any, step: Transition, mask: np.ndarray | None, info: Mapping
     ) -> Transition:
-        before, space = self.masks[row], self.games[row].task.action_space
-        self.masked[row] = before is not None and not allows(space, before, action)
+        before, task = self.masks[row], self.games[row].task
+        self.masked[row] = before is not None and not allows(task.action_space, before, action)
         self._seen[row], self.masks[row], self.infos[row] = step[0], mask, info
         return step
 
@@ -160,6 +160,7 @@ class CompiledPool(Pool):
         self._worlds = [slot.world for slot in self._in_order]
         self._choices = mask_size(games[0].task.action_space)
         self._batch: Any = None
+        self._shape = (self.count,)
         self._actions, self._everyone = np.zeros(self.count, np.int64), np.ones(self.count, bool)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -182,7 +183,7 @@ class CompiledPool(Pool):
         return transition
 
     def step_all(self, actions: Any, resting: Collection[int]) -> dict[int, Event]:
-        if type(actions) is not np.ndarray or actions.shape != self._actions.shape:
+        if getattr(actions, "shape", None) != self._shape:
             check_one_each(actions, self.count)
             actions = np.ravel(actions)
         self._actions[:] = actions  # the kernel checks their range

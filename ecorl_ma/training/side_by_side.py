@@ -10,7 +10,6 @@ import numpy as np
 from ecorl_ma.core.world import Observed, Stepped
 from ecorl_ma.support.batches import stack
 from ecorl_ma.support.errors import EcorlError, InputError
-from ecorl_ma.training.classroom import flags
 from ecorl_ma.training.curriculum import Curriculum
 from ecorl_ma.training.pool import check_one_each
 from ecorl_ma.training.view import RunView, WorldsInTurn
@@ -91,7 +90,9 @@ class _WholePool(SideBySide):
         events, seen = self._curriculum.step_all(actions), self._pool.observations()
         if not self._ledger.ended:
             return self._stepped
-        _, terminated, truncated = flags(events, self.count)
+        terminated, truncated = self._nowhere.copy(), self._nowhere.copy()
+        for row, event in events.items():
+            terminated[row], truncated[row] = event[2:]
         return Stepped(seen, self._pool.rewards, terminated, truncated)
 
 
