@@ -45,7 +45,7 @@ REFUSALS = {
     "watch nowhere": "nowhere is not a study",
     "watch nowhere --tasks 0": "'--tasks': it should be greater than or equal to 1",
     "watch nowhere --out clip.mp4": "must end in .gif",
-    "list teacher": "unknown name 'teachr'; the nearest is 'teacher'",
+    "list teacher": "unknown name 'teacher'; the nearest is 'teachers'",
     "play --task huntin": "unknown task 'huntin'; the nearest is 'hunting'",
     "solve robot --swep beta=0:1": "unknown option '--swep'; the nearest is '--sweep'",
     "reproduce robot-figure": "unknown scenario 'robot-figure'",
