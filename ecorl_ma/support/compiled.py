@@ -5,49 +5,75 @@ import functools
 import hashlib
 import importlib.util
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
+from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PROCESSOR = get_host_cpu_name(), get_host_cpu_features().flatten()
+_LARGEST_KERNEL_BYTES = 2**21
+
 
 def compiled_with(**options: Any) -> Callable[[Function], Function]:
-    """`numba.njit(**options)`, cached on disk wherever a cache folder can be written.
+    """`numba.njit(**options)`, cached on disk if there is room.
 
     An edit to the function's file ends its cache, and so does one to any file of the same package
     or folder that it imports, however indirectly.
     """
+    config: Any = numba.config
 
     def decorate(function: Function) -> Any:
-        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        if config.DISABLE_JIT:
             return _interpreted(function)
-        try:
-            kernel: Any = numba.njit(cache=True, **options)(function)
-            # numba stamps a cache with one file, though callees and constants are compiled in.
-            index = kernel._cache._cache_file
-            index._source_stamp = index._source_stamp, _imported_sources(function.__module__)
-        except (RuntimeError, AttributeError):  # no folder, or a numba that stamps in another way
+        chosen = config.CACHE_DIR
+        root = Path(chosen or user_cache_path("ecorl-ma"))
+        if not (_source_file(function.__module__) and _has_room(root)):
             return numba.njit(**options)(function)
-        return kernel
+        # numba checks only the function's own file, though callees and constants are compiled in,
+        # and it writes without a lock. A folder for each source and processor is never stale.
+        config.CACHE_DIR = str(root / _cache_name(function.__module__))
+        try:
+            return numba.njit(cache=True, **options)(function)
+        finally:
+            config.CACHE_DIR = chosen
 
     return decorate
 
 
-def _imported_sources(name: str) -> list[bytes]:
-    """Hashes of a module's source, and of all that it imports from its own package or folder."""
-    hashes, waiting, own = {}, [name], _source_file(name)
+@functools.cache
+def _has_room(folder: Path) -> bool:
+    """numba raises if it cannot write to its cache, even in the middle of a run."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.write(bytes(_LARGEST_KERNEL_BYTES))
+    except OSError:
+        return False
+    return True
+
+
+def _cache_name(name: str) -> str:
+    """A hash of a module's source, and of all that it imports from its own package or folder."""
+    sources, waiting, own = {}, [name], _source_file(name)
     while own and waiting:
         module = waiting.pop()
-        path = None if module in hashes else _source_file(module)
+        path = None if module in sources else _source_file(module)
         if path and (module.split(".")[0] == name.split(".")[0] or path.parent == own.parent):
-            package = sys.modules[module].__package__
-            hashes[module], imports = _read(path, package, path.stat().st_mtime_ns)
+            # A study's worker runs the source that it was sent, whatever the file now holds.
+            loaded = sys.modules[module]
+            read = getattr(loaded.__loader__, "get_data", None)
+            source = read(str(path)) if read else path.read_bytes()
+            sources[module], imports = _parsed(source, loaded.__package__)
             waiting += imports
-    return sorted(hashes.values())
+    facts = name, sorted(sources.items()), _PROCESSOR, numba.__version__
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 def _source_file(module: str) -> Path | None:
@@ -56,9 +82,9 @@ def _source_file(module: str) -> Path | None:
 
 
 @functools.cache
-def _read(path: Path, package: str | None, modified: int) -> tuple[bytes, list[str]]:
+def _parsed(source: bytes, package: str | None) -> tuple[bytes, list[str]]:
     """A file's hash, and each name that it imports at its top level, which may be a module's."""
-    source, names = path.read_bytes(), []
+    names = []
     for node in ast.parse(source).body:
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]

@@ -60,9 +60,7 @@ def test_a_new_option_that_is_set_makes_another_arm(tmp_path, add_option, consol
     assert list(ecorl_ma.load(tmp_path).runs["arm"]) == ["uniform:extra=2", "uniform:extra=1"]
 
 
-def test_arms_from_before_and_after_a_new_option_share_their_teacher(
-    tmp_path, add_option, ecorl, no_page
-):
+def test_a_new_option_does_not_split_a_teacher_in_two(tmp_path, add_option, ecorl, no_page):
     before = run(tmp_path / "before", ["none", "uniform"], seeds=1)
     add_option(1)
     after = run(tmp_path / "after", ["none", "uniform"], seeds=1, episodic=True)

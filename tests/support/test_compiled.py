@@ -3,7 +3,6 @@
 import importlib
 import json
 import os
-import runpy
 import subprocess
 import sys
 
@@ -14,6 +13,9 @@ from dqn_helpers import student_for
 
 import ecorl_ma
 from ecorl_ma.support.compiled import compiled, uniform
+from ecorl_ma.support.files import InputFile
+from ecorl_ma.training.plugins.loading import FileAttribute
+from ecorl_ma.training.plugins.modules import CarriedModules
 
 
 def test_a_kernel_compiles_where_no_cache_folder_can_be_made(tmp_path, monkeypatch):
@@ -23,7 +25,7 @@ def test_a_kernel_compiles_where_no_cache_folder_can_be_made(tmp_path, monkeypat
     monkeypatch.setenv("XDG_CACHE_HOME", str(blocker))
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     (tmp_path / "kernel.py").write_text("def double(x):\n    return 2 * x\n")
-    double = runpy.run_path(str(tmp_path / "kernel.py"))["double"]
+    double = FileAttribute(InputFile.read(tmp_path / "kernel.py"), "double").load()
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(cache=True)(double)
     assert compiled(double)(4) == 8
@@ -55,6 +57,7 @@ def test_a_cache_ends_with_an_edit_to_whatever_a_kernel_imports(tmp_path, monkey
     for name, source in KERNELS.items():
         write(name, source)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Python's own cache misses quick edits
     assert result_and_whether_cached() == (21, False)
     write("unrelated", "FACTOR = 5")
@@ -63,6 +66,51 @@ def test_a_cache_ends_with_an_edit_to_whatever_a_kernel_imports(tmp_path, monkey
     assert result_and_whether_cached() == (31, False)
     write("inner", KERNELS["inner"].replace("*", "+"))
     assert result_and_whether_cached() == (14, False)
+
+
+KERNEL = """
+from ecorl_ma.plugins import compiled_with
+
+@compiled_with()
+def double(x):
+    return 2 * x
+"""
+
+
+@pytest.fixture
+def kernel_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "doubling.py").write_text(KERNEL)
+    yield InputFile.read(tmp_path / "doubling.py")
+    sys.modules.pop("doubling", None)
+
+
+def test_a_kernel_runs_where_files_cannot_grow(kernel_file):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        result = importlib.import_module("doubling").double(4)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result == 8
+
+
+def test_a_plug_in_and_the_same_file_as_a_module_have_caches_of_their_own(kernel_file):
+    assert FileAttribute(kernel_file, "double").load()(4) == 8
+    imported = importlib.import_module("doubling").double
+    assert (imported(4), bool(imported.stats.cache_hits)) == (8, False)
+
+
+def test_code_that_a_worker_was_sent_is_not_cached_as_the_edited_file(kernel_file, monkeypatch):
+    kernel_file.path.write_text(KERNEL.replace("2 *", "3 *"))
+    with monkeypatch.context() as as_a_worker:
+        as_a_worker.setattr(sys, "meta_path", [*sys.meta_path])
+        CarriedModules().add({"doubling": kernel_file})
+        assert importlib.import_module("doubling").double(4) == 8
+    del sys.modules["doubling"]
+    assert importlib.import_module("doubling").double(4) == 12
 
 
 def test_the_generator_is_splitmix64():
