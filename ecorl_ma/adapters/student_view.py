@@ -4,11 +4,11 @@ from typing import Any
 
 import gymnasium
 
+from ecorl_ma.registry import resolve
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.training.budget import Budget
 from ecorl_ma.training.curriculum import Curriculum
 from ecorl_ma.training.game import METADATA, make_game
-from ecorl_ma.training.plugins import resolve
 from ecorl_ma.training.view import StudentView
 
 

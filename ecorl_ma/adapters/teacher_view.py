@@ -12,12 +12,12 @@ from ecorl_ma.adapters.teacher_codec import Actions, TeacherCodec
 from ecorl_ma.core.knobs import Shaping, check_ordered, chosen_knobs
 from ecorl_ma.core.student import Student
 from ecorl_ma.core.teacher import LessonReport
+from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.support.errors import EcorlError, InputError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED, split_seed
 from ecorl_ma.training.game import METADATA, Game, make_game
-from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.probes import Probes
 from ecorl_ma.training.run import Run
 

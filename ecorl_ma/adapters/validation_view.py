@@ -12,13 +12,13 @@ from gymnasium.wrappers import FlattenObservation
 from ecorl_ma.core.masks import mask_size
 from ecorl_ma.core.task import Validation
 from ecorl_ma.core.world import Trials
+from ecorl_ma.registry import resolve
 from ecorl_ma.support.batches import take
 from ecorl_ma.support.errors import EcorlError, InputError
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.support.seeding import validation_task_seeds
 from ecorl_ma.training.evaluation import validation_for
 from ecorl_ma.training.game import Game
-from ecorl_ma.training.plugins import resolve
 from ecorl_ma.worlds.parallel import ParallelTask
 
 _VECTOR_WORKERS = (

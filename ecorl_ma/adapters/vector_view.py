@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from ecorl_ma.adapters.flat import flatten_batch
 from ecorl_ma.core.knobs import Shaping
+from ecorl_ma.registry import resolve
 from ecorl_ma.support.batches import copied
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
@@ -16,7 +17,6 @@ from ecorl_ma.training.budget import Budget
 from ecorl_ma.training.classroom import flags
 from ecorl_ma.training.curriculum import Curriculum
 from ecorl_ma.training.game import METADATA, Worlds, make_game
-from ecorl_ma.training.plugins import resolve
 from ecorl_ma.training.pool import open_pool
 from ecorl_ma.training.workers import Workers
 from ecorl_ma.worlds.parallel import ParallelTask

@@ -11,13 +11,13 @@ import pandas as pd
 from rich.console import Console
 
 from ecorl_ma.core.task import Validation
+from ecorl_ma.registry import Plugin
 from ecorl_ma.results.evaluations import evaluation_scores
 from ecorl_ma.results.students import StoredStudent, find_run, stored_student
 from ecorl_ma.results.summary import Findings, read_findings
 from ecorl_ma.study.evaluate import Request, run_evaluations
 from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import plugins_of
-from ecorl_ma.training.plugins import Plugin
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -21,8 +21,8 @@ def hypercube(
     a cell unlocks its neighbours. A teacher's score is the share of the cells that it unlocks.
     """
     from ecorl_ma.conformance import hypercube as unlocked_by
+    from ecorl_ma.registry import resolve
     from ecorl_ma.support.text import printable
-    from ecorl_ma.training.plugins import resolve
 
     cube = {"dimensions": dimensions, "irrelevant": irrelevant, "episodes": episodes}
     for plugin in [resolve("teacher", spelling) for spelling in teacher]:

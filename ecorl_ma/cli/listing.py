@@ -22,7 +22,7 @@ def list_plugins(
     ] = None,
 ) -> None:
     """List the tasks, teachers and students, with their options."""
-    from ecorl_ma.training.plugins.loading import registered
+    from ecorl_ma.registry.loading import registered
 
     names = {plural: sorted(registered(kind)) for plural, kind in _KINDS.items()}
     chosen = {
@@ -42,8 +42,8 @@ def list_plugins(
 
 
 def _describe(kind: str, name: str, in_full: bool) -> list[str]:
+    from ecorl_ma.registry.loading import load_registered
     from ecorl_ma.support.options import option_parameters
-    from ecorl_ma.training.plugins.loading import load_registered
 
     try:
         factory = load_registered(kind, name)

@@ -66,7 +66,7 @@ def reproduce(
     ] = False,
 ) -> None:
     """Reproduce a figure from a paper, or run a benchmark."""
-    from ecorl_ma.training.plugins.loading import load_registered
+    from ecorl_ma.registry.loading import load_registered
 
     if scenario := load_registered("scenario", name) if name else context.obj:
         typer.echo(scenario.title)
@@ -94,7 +94,7 @@ def run_as_script(scenario: Scenario) -> None:
 
 
 def _list_scenarios() -> None:
-    from ecorl_ma.training.plugins.loading import load_registered, registered
+    from ecorl_ma.registry.loading import load_registered, registered
 
     names = sorted(registered("scenario"), key=_with_padded_numbers)
     for name in names:

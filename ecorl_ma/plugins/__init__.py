@@ -6,10 +6,10 @@ from ecorl_ma.adapters.teacher_codec import TeacherCodec
 from ecorl_ma.adapters.teacher_file import TeacherNetwork
 from ecorl_ma.core.knobs import check_ordered, check_shaping, chosen_knobs
 from ecorl_ma.core.masks import mask_size, sample_allowed
+from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.support.batches import take
 from ecorl_ma.support.exports import imported_on_use
 from ecorl_ma.support.isolation import OwnGenerators
-from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.side_by_side import SideBySide, side_by_side
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from ecorl_ma.registry.fingerprint import fingerprint
 from ecorl_ma.results.records import ArmRecord, PluginRecord
-from ecorl_ma.training.plugins.fingerprint import fingerprint
 
 
 def identity(arm: ArmRecord) -> dict[str, Any]:

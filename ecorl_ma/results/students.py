@@ -14,6 +14,11 @@ from ecorl_ma.core.student import Policy, Student
 from ecorl_ma.core.suites import VALIDATION
 from ecorl_ma.core.task import Task, Validation, validation_fields
 from ecorl_ma.core.world import Trials
+from ecorl_ma.registry import Plugin, resolve
+from ecorl_ma.registry.fingerprint import fingerprint
+from ecorl_ma.registry.loading import registered
+from ecorl_ma.registry.plugin import Kind, find
+from ecorl_ma.registry.sources import sources_of
 from ecorl_ma.results.records import ArmRecord, PluginRecord
 from ecorl_ma.results.stored import StoredRun, StoredStudy
 from ecorl_ma.results.transfer import suite_on
@@ -24,11 +29,6 @@ from ecorl_ma.support.options import option_parameters
 from ecorl_ma.support.seeding import split_seed, validation_task_seeds
 from ecorl_ma.training.evaluation import play, validate, validation_for
 from ecorl_ma.training.game import Game
-from ecorl_ma.training.plugins import Plugin, resolve
-from ecorl_ma.training.plugins.fingerprint import fingerprint
-from ecorl_ma.training.plugins.loading import registered
-from ecorl_ma.training.plugins.plugin import Kind, find
-from ecorl_ma.training.plugins.sources import sources_of
 from ecorl_ma.training.suites import score_suite, suites_for
 from ecorl_ma.worlds.gym import GymTask
 

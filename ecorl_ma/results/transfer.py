@@ -6,8 +6,8 @@ from ecorl_ma.core.knobs import with_defaults
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.suites import Suite, Variant
 from ecorl_ma.core.task import Task
+from ecorl_ma.registry import Plugin
 from ecorl_ma.support.files import InputFile
-from ecorl_ma.training.plugins import Plugin
 
 
 def suite_on(

@@ -4,6 +4,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ecorl_ma.registry.modules import Modules, is_outdated
+from ecorl_ma.registry.sources import script_imports
 from ecorl_ma.results.records import RunRecord
 from ecorl_ma.study import store
 from ecorl_ma.study.checkpoints import read_checkpoint, write_checkpoint
@@ -24,8 +26,6 @@ from ecorl_ma.study.run import RunSpec
 from ecorl_ma.study.scoring import ScoringSpec
 from ecorl_ma.study.tensorboard import EventLog
 from ecorl_ma.support.errors import EcorlError, InputError
-from ecorl_ma.training.plugins.modules import Modules, is_outdated
-from ecorl_ma.training.plugins.sources import script_imports
 
 ATTEMPTS = 3
 """Workers that may die on one run, with no progress saved, before it is marked failed."""

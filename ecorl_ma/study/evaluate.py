@@ -13,6 +13,9 @@ import loky
 
 from ecorl_ma.core.suites import VALIDATION, Suite
 from ecorl_ma.core.task import Task, Validation, validation_fields
+from ecorl_ma.registry import Plugin
+from ecorl_ma.registry.fingerprint import fingerprint
+from ecorl_ma.registry.sources import sources_of
 from ecorl_ma.results.evaluations import read_evaluations, scores_folder, student_key
 from ecorl_ma.results.factors import SEPARATOR
 from ecorl_ma.results.records import ArmRecord, EvaluationRecord
@@ -32,9 +35,6 @@ from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.files import user_path, write_atomically
 from ecorl_ma.support.options import check_value
 from ecorl_ma.support.text import count
-from ecorl_ma.training.plugins import Plugin
-from ecorl_ma.training.plugins.fingerprint import fingerprint
-from ecorl_ma.training.plugins.sources import sources_of
 from ecorl_ma.training.suites import Source, digest_of, named_suites, suites_for
 
 MAX_SHAPINGS = 2500

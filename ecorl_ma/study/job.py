@@ -14,13 +14,13 @@ from pathlib import Path
 
 import cloudpickle
 
+from ecorl_ma.registry.modules import Modules, newly_imported
 from ecorl_ma.results.records import RunRecord
 from ecorl_ma.study.run import RunSpec, files_of, record_of
 from ecorl_ma.study.scoring import ScoringSpec
 from ecorl_ma.support.errors import describe, raise_if_stopped
 from ecorl_ma.support.isolation import one_thread
 from ecorl_ma.training.logs import Point
-from ecorl_ma.training.plugins.modules import Modules, newly_imported
 from ecorl_ma.training.run import Run
 
 

@@ -14,6 +14,10 @@ from ecorl_ma.core.acting import can_sample
 from ecorl_ma.core.context import Context
 from ecorl_ma.core.masks import sample_allowed
 from ecorl_ma.core.task import Task, Validation
+from ecorl_ma.registry import Plugin, resolve
+from ecorl_ma.registry.fingerprint import default_attributes, fingerprint, revision_of
+from ecorl_ma.registry.modules import Modules, newly_imported
+from ecorl_ma.registry.sources import file_name, sources_of
 from ecorl_ma.results.identity import folder_name
 from ecorl_ma.results.records import ArmRecord, PluginRecord, StudyRecord
 from ecorl_ma.study.run import RunSpec
@@ -23,10 +27,6 @@ from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.options import option_parameters
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
 from ecorl_ma.training.evaluation import validate
-from ecorl_ma.training.plugins import Plugin, resolve
-from ecorl_ma.training.plugins.fingerprint import default_attributes, fingerprint, revision_of
-from ecorl_ma.training.plugins.modules import Modules, newly_imported
-from ecorl_ma.training.plugins.sources import file_name, sources_of
 from ecorl_ma.training.suites import check_levels_left, digest_of, suites_for
 from ecorl_ma.training.task_check import Faults, quick_check, trying
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ecorl_ma.registry.fingerprint import fingerprint
 from ecorl_ma.results.factors import TRAINED_FACTORS, label, unused
 from ecorl_ma.results.identity import changed_code, changed_settings, slug
 from ecorl_ma.results.records import ArmRecord, StudyRecord
@@ -13,7 +14,6 @@ from ecorl_ma.study.merging import different_study
 from ecorl_ma.study.pooling import paired
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.files import InputFile
-from ecorl_ma.training.plugins.fingerprint import fingerprint
 
 
 def default_directory(given: StudyRecord, any_steps: bool) -> Path:

@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from ecorl_ma.core.task import Validation
+from ecorl_ma.registry import Plugin
 from ecorl_ma.results.records import FORMAT, RunRecord
 from ecorl_ma.study.spec import Arm
 from ecorl_ma.support.errors import PluginError
@@ -18,7 +19,6 @@ from ecorl_ma.training.clips import make_clip
 from ecorl_ma.training.evaluation import CurvePoint
 from ecorl_ma.training.gallery import gallery, level_rows
 from ecorl_ma.training.logs import csv_line
-from ecorl_ma.training.plugins import Plugin
 from ecorl_ma.training.run import Run
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ecorl_ma.core.task import Validation
+from ecorl_ma.registry import Plugin
 from ecorl_ma.results.records import ScoresRecord
 from ecorl_ma.results.students import StoredStudent
 from ecorl_ma.support.errors import PluginError
-from ecorl_ma.training.plugins import Plugin
 
 PROGRESS_STEPS = 100
 """The steps of a scoring job's progress bar."""

@@ -12,6 +12,8 @@ import numpy as np
 from pydantic import Field
 
 from ecorl_ma.core.task import Task, Validation, validation_fields
+from ecorl_ma.registry import Plugin, resolve
+from ecorl_ma.registry.plugin import Kind
 from ecorl_ma.results.factors import SEPARATOR, label, unused
 from ecorl_ma.results.groups import FACTORS
 from ecorl_ma.results.records import StudyRecord
@@ -24,8 +26,6 @@ from ecorl_ma.support.options import Count, check_value
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
 from ecorl_ma.training.evaluation import check_eval_every, usual_validation
 from ecorl_ma.training.game import Game
-from ecorl_ma.training.plugins import Plugin, resolve
-from ecorl_ma.training.plugins.plugin import Kind
 from ecorl_ma.training.run import Worlds, lesson_for_worlds
 from ecorl_ma.training.suites import Source, named_suites
 from ecorl_ma.training.task_check import built_task

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ecorl_ma.registry import Plugin
+from ecorl_ma.registry.fingerprint import fingerprint
 from ecorl_ma.results.stored import StoredRun, read_study
 from ecorl_ma.results.students import (
     StoredStudent,
@@ -20,8 +22,6 @@ from ecorl_ma.results.students import (
 )
 from ecorl_ma.support.errors import InputError, describe
 from ecorl_ma.support.text import count
-from ecorl_ma.training.plugins import Plugin
-from ecorl_ma.training.plugins.fingerprint import fingerprint
 
 
 @dataclass(frozen=True)

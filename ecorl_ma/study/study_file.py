@@ -7,13 +7,13 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from ecorl_ma.registry import Plugin, resolve
+from ecorl_ma.registry.plugin import Kind
 from ecorl_ma.study.options import OPTIONS, in_the_singular
 from ecorl_ma.study.spec import check_size
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.files import InputFile, paths_relative_to, user_path
 from ecorl_ma.support.options import Count, check_value
-from ecorl_ma.training.plugins import Plugin, resolve
-from ecorl_ma.training.plugins.plugin import Kind
 from ecorl_ma.training.suites import named_suites
 
 FORMAT = 1

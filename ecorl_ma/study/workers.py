@@ -18,10 +18,10 @@ import psutil
 from loky.backend import get_context
 from loky.backend.utils import kill_process_tree
 
+from ecorl_ma.registry.modules import CarriedModules
 from ecorl_ma.study.coordinator import Coordinator
 from ecorl_ma.study.job import Died, Event, Job, failure, work
 from ecorl_ma.support.errors import InputError, describe
-from ecorl_ma.training.plugins.modules import CarriedModules
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"

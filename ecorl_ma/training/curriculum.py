@@ -14,6 +14,7 @@ from ecorl_ma.core.suites import Suite
 from ecorl_ma.core.task import Validation
 from ecorl_ma.core.teacher import LessonReport, LessonStats
 from ecorl_ma.core.world import Event
+from ecorl_ma.registry import Plugin
 from ecorl_ma.support.errors import EcorlError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.seeding import split_seed, world_seed
@@ -24,7 +25,6 @@ from ecorl_ma.training.episodes import Recorder
 from ecorl_ma.training.game import Game
 from ecorl_ma.training.ledger import Ledger
 from ecorl_ma.training.logs import LevelLog
-from ecorl_ma.training.plugins import Plugin
 from ecorl_ma.training.pool import Pool, open_pool
 from ecorl_ma.training.probes import Probes
 from ecorl_ma.training.stopwatch import Stopwatch

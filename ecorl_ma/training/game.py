@@ -9,9 +9,9 @@ from pydantic import Field
 
 from ecorl_ma.core.context import Context
 from ecorl_ma.core.task import Task
+from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
-from ecorl_ma.training.plugins import Plugin, resolve
 
 Worlds = Annotated[int, Field(ge=1, le=4096)]
 

@@ -14,6 +14,7 @@ from ecorl_ma.core.student import Student
 from ecorl_ma.core.suites import VALIDATION, Suite
 from ecorl_ma.core.task import Validation, validation_fields
 from ecorl_ma.core.world import World
+from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.support.errors import (
     InputError,
     PluginError,
@@ -37,7 +38,6 @@ from ecorl_ma.training.evaluation import (
 )
 from ecorl_ma.training.game import Worlds, make_game
 from ecorl_ma.training.logs import LessonLog, VisitLog
-from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.suites import check_levels_left, score_suite, suites_for
 from ecorl_ma.training.view import students_env
 

@@ -15,11 +15,11 @@ from ecorl_ma.core.knobs import Shaping, with_defaults
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.masks import sample_allowed
 from ecorl_ma.core.task import Task, start_level
+from ecorl_ma.registry import Plugin
 from ecorl_ma.support.errors import InputError, PluginError, describe, raise_if_stopped
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
 from ecorl_ma.support.text import setting
-from ecorl_ma.training.plugins import Plugin
 
 SEED = FIRST_TUNING_SEED
 STRETCH = 100

@@ -10,11 +10,11 @@ from ecorl_ma.core.context import Context
 from ecorl_ma.core.knobs import Shaping, check_shaping
 from ecorl_ma.core.levels import Episode, Level
 from ecorl_ma.core.teacher import LessonReport
+from ecorl_ma.registry import Plugin
 from ecorl_ma.support.errors import TaskError, TeacherError, describe, raise_if_stopped
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.training.budget import Budget
 from ecorl_ma.training.ledger import Ledger
-from ecorl_ma.training.plugins import Plugin
 from ecorl_ma.training.probes import Probes
 
 Result = TypeVar("Result")

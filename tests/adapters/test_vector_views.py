@@ -22,7 +22,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMoni
 
 import ecorl_ma
 from ecorl_ma import EcorlError, InputError, Level, PluginError
-from ecorl_ma.training.plugins.loading import registered
+from ecorl_ma.registry.loading import registered
 
 
 class Notes:

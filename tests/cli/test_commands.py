@@ -11,7 +11,7 @@ from PIL import Image
 
 import ecorl_ma
 from ecorl_ma.cli.app import app
-from ecorl_ma.training.plugins.loading import registered
+from ecorl_ma.registry.loading import registered
 
 pytestmark = pytest.mark.usefixtures("no_page")
 

@@ -9,7 +9,7 @@ import pytest
 from study.helpers import DQN, TINY, run
 
 import ecorl_ma
-from ecorl_ma.training.plugins.loading import registered
+from ecorl_ma.registry.loading import registered
 from students import TabularQ
 
 pytestmark = pytest.mark.filterwarnings("error:.*loaded back")

@@ -13,7 +13,7 @@ from study.helpers import results, run, snapshot
 import ecorl_ma
 from ecorl_ma import InputError
 from ecorl_ma.apps.watch import watch
-from ecorl_ma.training.plugins.loading import registered
+from ecorl_ma.registry.loading import registered
 
 PACE = "ALPHA = {}\ndef alpha(): return ALPHA\n"
 TWO_WAYS = "choose another --out to start again, or pass --keep-runs"

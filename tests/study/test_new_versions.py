@@ -9,7 +9,7 @@ from study.helpers import results, run
 import ecorl_ma
 import teachers
 from ecorl_ma import InputError
-from ecorl_ma.training.plugins import fingerprint
+from ecorl_ma.registry import fingerprint
 
 
 @pytest.fixture

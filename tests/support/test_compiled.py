@@ -12,10 +12,10 @@ import pytest
 from dqn_helpers import student_for
 
 import ecorl_ma
+from ecorl_ma.registry.loading import FileAttribute
+from ecorl_ma.registry.modules import CarriedModules
 from ecorl_ma.support.compiled import compiled, uniform
 from ecorl_ma.support.files import InputFile
-from ecorl_ma.training.plugins.loading import FileAttribute
-from ecorl_ma.training.plugins.modules import CarriedModules
 
 
 def test_a_kernel_compiles_where_no_cache_folder_can_be_made(tmp_path, monkeypatch):

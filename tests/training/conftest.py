@@ -1,6 +1,6 @@
 import pytest
 
-from ecorl_ma.training.plugins.loading import registered
+from ecorl_ma.registry.loading import registered
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ecorl_ma.training.plugins.fingerprint import fingerprint
+from ecorl_ma.registry.fingerprint import fingerprint
 
 CELLS = {
     "a constant": "def mine(report): return {}",

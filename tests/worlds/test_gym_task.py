@@ -10,8 +10,8 @@ from pettingzoo.test import parallel_api_test
 from plugin_helpers import TINY, Corridor, Walker, corridor, logged
 
 import ecorl_ma
+from ecorl_ma.registry.loading import registered
 from ecorl_ma.support.seeding import probe_task_seeds, validation_task_seeds
-from ecorl_ma.training.plugins.loading import registered
 
 MOUNTAIN_CAR = f"{Path(__file__).parents[2] / 'examples' / 'mountain_car.py'}:task"
 

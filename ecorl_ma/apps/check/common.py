@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import cloudpickle
 
+from ecorl_ma.registry import Plugin
+from ecorl_ma.registry.fingerprint import fingerprint
 from ecorl_ma.support.errors import PluginError, describe
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
-from ecorl_ma.training.plugins import Plugin
-from ecorl_ma.training.plugins.fingerprint import fingerprint
 
 SEED = FIRST_TUNING_SEED
 

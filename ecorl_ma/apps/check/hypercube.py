@@ -18,8 +18,8 @@ from ecorl_ma.core.knobs import Knob, with_defaults
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.core.world import Transition, Trials, World, WorldTrials
+from ecorl_ma.registry import Plugin
 from ecorl_ma.support.options import Count, checked
-from ecorl_ma.training.plugins import Plugin
 from ecorl_ma.training.run import Run
 
 CELLS = 10

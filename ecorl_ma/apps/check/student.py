@@ -6,11 +6,11 @@ import numpy as np
 import safetensors.numpy
 
 from ecorl_ma.apps.check.common import SEED, check_replays, same
+from ecorl_ma.registry import resolve
 from ecorl_ma.support.errors import PluginError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.training.evaluation import play
 from ecorl_ma.training.game import make_game
-from ecorl_ma.training.plugins import resolve
 from ecorl_ma.training.run import Run
 from ecorl_ma.training.view import RunView
 

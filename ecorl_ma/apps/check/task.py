@@ -9,10 +9,10 @@ from ecorl_ma.apps.check.common import SEED, check_replays, same
 from ecorl_ma.apps.check.simulated import IdleStudent
 from ecorl_ma.core.knobs import Shaping
 from ecorl_ma.core.task import Task
+from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.support.errors import PluginError
 from ecorl_ma.training.evaluation import play
 from ecorl_ma.training.game import Game
-from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.task_check import RandomPlay, blaming, built_task, quick_check
 
 _STEPS = 250

@@ -7,11 +7,11 @@ from typing import Any
 
 from ecorl_ma.apps.check.common import SEED, check_replays
 from ecorl_ma.apps.check.simulated import IdleStudent, SimulatedTask, Skill
+from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.support.errors import PluginError, TeacherError, describe
 from ecorl_ma.support.isolation import one_thread
 from ecorl_ma.support.options import Count, check_value
 from ecorl_ma.training.game import Game, make_game
-from ecorl_ma.training.plugins import Plugin, resolve
 from ecorl_ma.training.run import Run
 
 _STUDENTS: dict[str, Skill] = {

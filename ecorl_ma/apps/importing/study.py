@@ -16,6 +16,7 @@ from ecorl_ma.apps.importing.points import Numbers
 from ecorl_ma.apps.importing.reading import Curves, read_source
 from ecorl_ma.apps.importing.tables import named_columns
 from ecorl_ma.apps.results import Results
+from ecorl_ma.registry.fingerprint import fingerprint
 from ecorl_ma.report.write import write_report
 from ecorl_ma.results.identity import slug
 from ecorl_ma.results.records import Analysis, AnyArm, ImportedArm, StudyRecord
@@ -28,7 +29,6 @@ from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.files import user_path
 from ecorl_ma.support.options import Count, check_value
 from ecorl_ma.support.text import count
-from ecorl_ma.training.plugins.fingerprint import fingerprint
 
 _MOST_NAMED = 6
 _Batches = Annotated[list[Annotated[int, Field(ge=1, le=MAX_RUNS)]], Field(max_length=MAX_BATCHES)]

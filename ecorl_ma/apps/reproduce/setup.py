@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ecorl_ma.core.task import Task
+from ecorl_ma.registry import resolve
 from ecorl_ma.study.spec import Arm
 from ecorl_ma.support.options import check_value
-from ecorl_ma.training.plugins import resolve
 from ecorl_ma.training.run import Worlds, lesson_for_worlds
 from ecorl_ma.training.suites import named_suites
 

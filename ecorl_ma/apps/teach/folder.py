@@ -11,13 +11,13 @@ import cloudpickle
 
 from ecorl_ma.apps.teach.life import TaughtLife
 from ecorl_ma.apps.teach.records import Branch, Change, Decision, Teaching, stored_value
+from ecorl_ma.registry.fingerprint import fingerprint
 from ecorl_ma.results.identity import changed_code, changed_settings, differences, identity
 from ecorl_ma.results.stored import read_record
 from ecorl_ma.study.checkpoints import read_checkpoint, write_checkpoint
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.files import claimed, write_atomically
 from ecorl_ma.support.text import text_cell
-from ecorl_ma.training.plugins.fingerprint import fingerprint
 
 RECORD = "teaching.json"
 KEPT_CHECKPOINTS = 10

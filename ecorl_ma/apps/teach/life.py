@@ -8,9 +8,9 @@ import numpy as np
 
 from ecorl_ma.apps.teach.person import Person, decision_at
 from ecorl_ma.apps.teach.records import Curve, Decision, Outcome
+from ecorl_ma.registry import Plugin
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.support.isolation import one_thread
-from ecorl_ma.training.plugins import Plugin
 
 SLICE_SECONDS = 0.2
 """How long training goes on before the person's commands get their turn."""

@@ -12,9 +12,9 @@ from ecorl_ma.apps.teach.folder import Folder
 from ecorl_ma.apps.teach.look import Clip, Look
 from ecorl_ma.apps.teach.records import Teaching
 from ecorl_ma.apps.teach.session import Status
+from ecorl_ma.registry.loading import load_registered, registered
 from ecorl_ma.support.errors import EcorlError
 from ecorl_ma.support.options import option_parameters
-from ecorl_ma.training.plugins.loading import load_registered, registered
 
 Json = dict[str, Any]
 

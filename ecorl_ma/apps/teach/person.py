@@ -10,8 +10,8 @@ from ecorl_ma.apps.teach.records import Change, Decision
 from ecorl_ma.core.context import Context
 from ecorl_ma.core.knobs import Shaping, check_shaping, with_defaults
 from ecorl_ma.core.teacher import LessonReport
+from ecorl_ma.registry import resolve
 from ecorl_ma.support.isolation import OwnGenerators
-from ecorl_ma.training.plugins import resolve
 
 
 class Person:

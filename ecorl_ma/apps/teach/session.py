@@ -20,10 +20,10 @@ from ecorl_ma.apps.teach.folder import Folder
 from ecorl_ma.apps.teach.life import Life, TaughtLife
 from ecorl_ma.apps.teach.look import Look, look_at
 from ecorl_ma.apps.teach.records import Change, Curve, Decision, Teaching
+from ecorl_ma.registry import resolve
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.support.errors import EcorlError, InputError, TeacherError, describe
 from ecorl_ma.support.isolation import isolated
-from ecorl_ma.training.plugins import resolve
 
 CHECKPOINT_SECONDS = 30
 

@@ -9,10 +9,10 @@ from ecorl_ma.apps.teach.folder import Folder
 from ecorl_ma.apps.teach.records import Branch, Decision, Teaching
 from ecorl_ma.apps.teach.session import Status
 from ecorl_ma.core.knobs import Knob
+from ecorl_ma.registry.loading import load_registered, registered
 from ecorl_ma.results.records import PluginRecord
 from ecorl_ma.support.files import user_path
 from ecorl_ma.support.text import count, number, setting
-from ecorl_ma.training.plugins.loading import load_registered, registered
 
 
 class DecisionRow(NamedTuple):

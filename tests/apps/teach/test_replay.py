@@ -7,8 +7,8 @@ import pytest
 from teach_helpers import STUDENT, curve_of, decide, hand_over, run_alone, settle, teaching
 
 from ecorl_ma.apps.teach import payloads
+from ecorl_ma.registry.loading import registered
 from ecorl_ma.study.run import files_of
-from ecorl_ma.training.plugins.loading import registered
 
 ROOT = Path(__file__).parents[3]
 TINY = {"steps": 96, "lesson_steps": 32, "eval_every": 32, "validation": "tasks=2,steps=4"}

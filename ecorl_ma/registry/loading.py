@@ -12,9 +12,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ecorl_ma.registry.modules import FILE_MODULE_PREFIX, OUR_PACKAGES, siblings
 from ecorl_ma.support.errors import InputError, describe, raise_if_stopped, unknown
 from ecorl_ma.support.files import InputFile
-from ecorl_ma.training.plugins.modules import FILE_MODULE_PREFIX, OUR_PACKAGES, siblings
 from ecorl_ma.worlds.env_file import env_task
 
 
@@ -42,7 +42,7 @@ def _check_not_shadowed(package: str) -> None:
     found = importlib.util.find_spec(package) if package in OUR_PACKAGES else None
     if found and found.origin:
         origin = Path(found.origin).resolve()
-        if origin != Path(__file__).resolve().parents[3] / package / "__init__.py":
+        if origin != Path(__file__).resolve().parents[2] / package / "__init__.py":
             place = origin.parent if found.submodule_search_locations else origin
             raise InputError(f"{place} shadows ecorl-ma's package {package!r}: rename it")
 

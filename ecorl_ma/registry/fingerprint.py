@@ -20,8 +20,8 @@ from typing import Any
 import numpy as np
 
 from ecorl_ma.core.knobs import Knob
+from ecorl_ma.registry.modules import LIBRARY_FOLDERS, OUR_PACKAGES
 from ecorl_ma.support.files import InputFile
-from ecorl_ma.training.plugins.modules import LIBRARY_FOLDERS, OUR_PACKAGES
 
 _PLAIN = str | bytes | int | float | complex | None
 

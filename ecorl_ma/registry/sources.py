@@ -13,17 +13,17 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from ecorl_ma.support.files import InputFile
-from ecorl_ma.training.plugins.fingerprint import fingerprint, is_library, parts_of, revision_of
-from ecorl_ma.training.plugins.loading import FileAttribute
-from ecorl_ma.training.plugins.modules import (
+from ecorl_ma.registry.fingerprint import fingerprint, is_library, parts_of, revision_of
+from ecorl_ma.registry.loading import FileAttribute
+from ecorl_ma.registry.modules import (
     FILE_MODULE_PREFIX,
     OUR_PACKAGES,
     Modules,
     is_own,
     siblings,
 )
-from ecorl_ma.training.plugins.plugin import Plugin
+from ecorl_ma.registry.plugin import Plugin
+from ecorl_ma.support.files import InputFile
 
 _WRAPPING_PACKAGES = (*OUR_PACKAGES, "gymnasium", "pettingzoo")
 """Their objects may hold a user's environment that no option names, such as a registered one."""

@@ -14,11 +14,11 @@ import cloudpickle
 from ecorl_ma.core.context import Context
 from ecorl_ma.core.knobs import Shaping
 from ecorl_ma.core.teacher import LessonReport
+from ecorl_ma.registry.fingerprint import fingerprint
+from ecorl_ma.registry.loading import FileAttribute, load_registered, registered
 from ecorl_ma.support.errors import InputError, describe
 from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.options import check_options, option_parameters, parse_options
-from ecorl_ma.training.plugins.fingerprint import fingerprint
-from ecorl_ma.training.plugins.loading import FileAttribute, load_registered, registered
 from ecorl_ma.worlds.env_file import declares_env
 
 Kind = Literal["task", "teacher", "student"]
