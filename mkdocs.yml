@@ -123,4 +123,4 @@ nav:
       - Input tables: tables.md
       - Stored files: formats.md
       - Architecture: architecture.md
-      - Upgrading: upgrading.md
+      - Changelog: changelog.md

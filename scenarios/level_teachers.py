@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ecorl_ma.experiment import (
-    WIDTH,
     Cell,
     Comparison,
     Runs,
@@ -18,11 +17,12 @@ from ecorl_ma.experiment import (
     arm_colors,
     draw_curves,
     experiment,
-    final_score,
     interquartile_mean,
     judge_scores,
     paper_style,
 )
+from ecorl_ma.results.statistics import final_score
+from ecorl_ma.support.style import WIDTH
 from scenarios.ecological.curves import save
 from scenarios.ecological.tables import publish
 from scenarios.shipped import SHIPPED

@@ -1,7 +1,8 @@
 """Farsang and Szegletes, Figure 2 (experiments 1 and 2 of their Table 2), and its policy maps."""
 
-from ecorl_ma.experiment import Surfaces, analysis
+from ecorl_ma.experiment import analysis
 from ecorl_ma.mdp import PolicyMap, policy_map, recycling_robot
+from ecorl_ma.mdp.records import Surfaces
 
 REWARDS = ("r_wait", -5, 5), ("r_search", 0, 5)
 PROBABILITIES = ("beta", 0, 1), ("alpha", 0, 1)

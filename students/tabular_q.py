@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ecorl_ma import Context, InputError
 from ecorl_ma.options import Share, checked
-from ecorl_ma.plugins import take
+from ecorl_ma.support.batches import take
 
 _DEFAULT_DISCOUNT = 0.9
 _RATE_DECAY = 0.7

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ecorl_ma import Context, InputError, Policy
-from ecorl_ma.options import Unread
 from ecorl_ma.plugins import resolve
+from ecorl_ma.support.options import Unread
 
 
 class Team:

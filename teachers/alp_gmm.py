@@ -5,7 +5,8 @@ import numpy as np
 from pydantic import Field
 
 from ecorl_ma import Context, LessonReport, Shaping
-from ecorl_ma.options import Count, Share, checked, import_extra
+from ecorl_ma.options import Count, Share, checked
+from ecorl_ma.support.errors import import_extra
 from teachers.knobs import ControlsKnobs, KnobNames
 
 PARTS = range(2, 11)  # the numbers of mixture components that a fit tries

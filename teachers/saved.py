@@ -1,6 +1,8 @@
 from ecorl_ma import Context, InputError, LessonReport, Shaping
+from ecorl_ma.adapters.teacher_codec import TeacherCodec
+from ecorl_ma.adapters.teacher_file import TeacherNetwork
 from ecorl_ma.options import FileOption, InputFile, checked
-from ecorl_ma.plugins import TeacherCodec, TeacherNetwork, check_ordered
+from ecorl_ma.plugins import check_ordered
 from teachers.knobs import ControlsKnobs, KnobNames
 
 

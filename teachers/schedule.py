@@ -3,8 +3,9 @@ import re
 from collections.abc import Mapping
 
 from ecorl_ma import Context, InputError, Knob, LessonReport, Shaping
-from ecorl_ma.options import FileOption, InputFile, Row, checked, read_table
+from ecorl_ma.options import FileOption, InputFile, checked, read_table
 from ecorl_ma.plugins import check_shaping
+from ecorl_ma.support.cells import Row
 
 MAX_ROWS = 100_000
 

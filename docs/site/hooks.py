@@ -17,7 +17,7 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).parents[2]
-HOME, TUTORIAL = "README.md", "examples/tutorial.ipynb"
+HOME, CHANGELOG, TUTORIAL = "README.md", "CHANGELOG.md", "examples/tutorial.ipynb"
 PUBLIC_MODULES = (
     "ecorl_ma",
     "ecorl_ma.mdp",
@@ -36,8 +36,9 @@ INTERVAL = re.compile(r"(\[[-+]?\d+\.\d+,) ([-+]?\d+\.\d+\])")
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    """Add the home page, the tutorial, the API reference and every linked source file."""
+    """Add the home page, the changelog, the tutorial, the API reference and every linked source file."""
     pages = {"index.md": _read(ROOT / HOME), "tutorial.md": _notebook(ROOT / TUTORIAL)}
+    pages["changelog.md"] = _read(ROOT / CHANGELOG)
     pages |= {f"api/{module}.md": f"# `{module}`\n\n::: {module}\n" for module in PUBLIC_MODULES}
     written = {file.src_uri: file.content_string for file in files.documentation_pages()}
     for page, markdown in (written | pages).items():
@@ -76,13 +77,13 @@ def _init_file(module: str) -> str:
 
 def _linked_path(page: str, link: str) -> str:
     """The target of `link`, from the repository's root."""
-    folder = {"index.md": ".", "tutorial.md": "examples"}.get(page, "docs")
+    folder = {"index.md": ".", "changelog.md": ".", "tutorial.md": "examples"}.get(page, "docs")
     return posixpath.normpath(f"{folder}/{link}")
 
 
 def _site_path(path: str) -> str:
     """Where the site shows the repository's file or folder `path`."""
-    special = {HOME: "index.md", TUTORIAL: "tutorial.md"}
+    special = {HOME: "index.md", CHANGELOG: "changelog.md", TUTORIAL: "tutorial.md"}
     special |= {_init_file(module): f"api/{module}.md" for module in PUBLIC_MODULES}
     if path.startswith("docs/"):
         return path.removeprefix("docs/")

@@ -1,4 +1,4 @@
-"""Public: the parts that the shipped teachers and students are built from, for yours too."""
+"""Public: parts for writing a teacher or a student."""
 
 from typing import TYPE_CHECKING
 
@@ -39,7 +39,6 @@ __all__ = [
 __getattr__ = imported_on_use(
     __name__,
     {
-        "PackedVecEnv": "adapters.sb3.wrappers",
         "PolicyMaker": "adapters.sb3.policy",
         "compiled_with": "support.compiled",
     },

@@ -9,16 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ecorl_ma.experiment import (
-    INK,
-    MUTED,
-    WIDTH,
-    Scores,
-    arm_colors,
-    draw_curves,
-    paper_style,
-    wrapped,
-)
+from ecorl_ma.experiment import Scores, arm_colors, draw_curves, paper_style
+from ecorl_ma.support.style import INK, MUTED, WIDTH
+from ecorl_ma.support.text import wrapped
 from scenarios.benchmark.standings import STEP_COUNTS, ranked
 from scenarios.benchmark.tables import BASELINE, UNSHAPED, Setting
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ecorl_ma.experiment import Runs, Scores, StoredRun, trained_within
+from ecorl_ma.experiment import Runs, Scores, StoredRun
+from ecorl_ma.results.teaching import trained_within
 
 
 def training_at_equal_cost(runs: Runs) -> dict[str, dict[str, list[int]]]:

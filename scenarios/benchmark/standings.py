@@ -10,9 +10,9 @@ from ecorl_ma.experiment import (
     Scores,
     interquartile_mean,
     judge_scores,
-    mean_improvement,
     probability_of_improvement,
 )
+from ecorl_ma.results.statistics import mean_improvement
 from scenarios.benchmark import statistics
 from scenarios.benchmark.tables import BASELINE, UNSHAPED, Setting
 

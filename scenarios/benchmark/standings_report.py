@@ -5,16 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ecorl_ma.experiment import (
-    Cell,
-    Scores,
-    Table,
-    csv_text,
-    print_table,
-    save_figure,
-    table_text,
-    write_atomically,
-)
+from ecorl_ma.experiment import Cell, Scores, Table, print_table, save_figure, table_text
+from ecorl_ma.report.write import csv_text
+from ecorl_ma.support.files import write_atomically
 from scenarios.benchmark.figures import curves_figure, highlighted, standings_figure
 from scenarios.benchmark.probing import with_probes_counted
 from scenarios.benchmark.standings import (

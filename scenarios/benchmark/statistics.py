@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy import stats
 
-from ecorl_ma.experiment import CONFIDENCE, RESAMPLES, Estimate, interquartile_mean
+from ecorl_ma.experiment import Estimate, interquartile_mean
+from ecorl_ma.results.statistics import CONFIDENCE, RESAMPLES
 
 Runs = Sequence[np.ndarray]
 ROUNDING = 1e-9

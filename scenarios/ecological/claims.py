@@ -13,17 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ecorl_ma.experiment import (
-    ERROR_RATE,
-    Comparison,
-    Estimate,
-    Scores,
-    Setup,
-    bootstrap_interval,
-    gain,
-    holm,
-    judge,
-)
+from ecorl_ma.experiment import Comparison, Estimate, Scores, Setup, bootstrap_interval, gain, judge
+from ecorl_ma.results.significance import ERROR_RATE, holm
 
 REPRODUCED, NOT_REPRODUCED, INCONCLUSIVE = "reproduced", "not reproduced", "inconclusive"
 NEGLIGIBLE = 0.05

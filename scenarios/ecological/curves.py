@@ -7,7 +7,6 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ecorl_ma.experiment import (
-    WIDTH,
     Scenario,
     Scores,
     arm_colors,
@@ -16,6 +15,7 @@ from ecorl_ma.experiment import (
     paper_style,
     save_figure,
 )
+from ecorl_ma.support.style import WIDTH
 from scenarios.ecological.claims import Claim
 from scenarios.ecological.setups import FOOD
 from scenarios.ecological.tables import Panels, claims_table, publish, runs_table

@@ -11,9 +11,6 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from ecorl_ma.experiment import (
-    CONFIDENCE,
-    RESAMPLES,
-    WIDTH,
     Estimate,
     Runs,
     Scenario,
@@ -25,6 +22,8 @@ from ecorl_ma.experiment import (
     experiment,
     paper_style,
 )
+from ecorl_ma.results.statistics import CONFIDENCE, RESAMPLES
+from ecorl_ma.support.style import WIDTH
 from scenarios.ecological.authors import EARLY, LATE
 from scenarios.ecological.claims import Claim, verdicts
 from scenarios.ecological.curves import save

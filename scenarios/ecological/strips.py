@@ -13,12 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ecorl_ma.experiment import (
-    COLORS,
-    WIDTH,
-    GridTask,
     Runs,
     Scenario,
-    Scene,
     Scores,
     Setup,
     StoredRun,
@@ -26,6 +22,9 @@ from ecorl_ma.experiment import (
     paper_style,
     stored_student,
 )
+from ecorl_ma.support.style import COLORS, WIDTH
+from ecorl_ma.worlds.grid import GridTask
+from ecorl_ma.worlds.grid.state import Scene
 from scenarios.ecological.curves import save
 from scenarios.shipped import SHIPPED
 

@@ -15,8 +15,8 @@ from ecorl_ma.experiment import (
     interquartile_mean,
     print_table,
     table_text,
-    write_atomically,
 )
+from ecorl_ma.support.files import write_atomically
 from scenarios.ecological.claims import Claim, verdicts
 
 Panels = Mapping[str, Mapping[str, Setup]]

@@ -7,16 +7,9 @@ import numpy as np
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from ecorl_ma.experiment import (
-    WIDTH,
-    Runs,
-    Scenario,
-    Scores,
-    Setup,
-    draw_heat_map,
-    experiment,
-    paper_style,
-)
+from ecorl_ma.experiment import Runs, Scenario, Scores, Setup, experiment, paper_style
+from ecorl_ma.report.drawing import draw_heat_map
+from ecorl_ma.support.style import WIDTH
 from scenarios.ecological.claims import Claim
 from scenarios.ecological.curves import save
 from scenarios.ecological.tables import claims_table, publish

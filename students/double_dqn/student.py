@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import psutil
 from gymnasium import Env, spaces
 from pydantic import Field
 
 from ecorl_ma import Context, InputError, PluginError
 from ecorl_ma.options import Count, Positive, Share, checked
+from ecorl_ma.support.machine import memory_limit
 from students.double_dqn.backend import Backend
 from students.double_dqn.network import authors_first_weights, first_weights, layer_widths
 from students.double_dqn.replay import NO_STEP, Replay, Step
@@ -265,7 +265,7 @@ class DoubleDQN:
 
 def _check_memory(layout: Layout, widths: Widths, settings: Settings) -> None:
     """Refuse now what would get the process killed in the middle of a study."""
-    total = psutil.virtual_memory().total
+    total = memory_limit()
     units = sum(map(sum, widths.values()))
     network = 32 * count_weights(widths) + 16 * settings.batch_size * (units + _UPDATES_PER_CALL)
     if network > total:

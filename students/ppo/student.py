@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import psutil
 from gymnasium import Env, spaces
 from pydantic import Field
 
 from ecorl_ma import Context, InputError, PluginError
 from ecorl_ma.options import Count, Positive, Share, checked
 from ecorl_ma.plugins import side_by_side
+from ecorl_ma.support.machine import memory_limit
 from students.networks.backend import Network, choose_backend
 from students.networks.encoding import Encoder, Layout, checked_masks
 from students.networks.policy import ActorPolicy
@@ -225,7 +225,7 @@ class PPO:
 def _check_memory(layout: Layout, actor: Widths, samples: int) -> None:
     """Refuse now what would get the process killed in the middle of a study."""
     each_sample = 8 * layout.words + 4 * layout.groups[0].width + 16 * sum(actor["body"])
-    needed, total = 64 * count_weights(actor) + samples * each_sample, psutil.virtual_memory().total
+    needed, total = 64 * count_weights(actor) + samples * each_sample, memory_limit()
     if needed > total:
         raise InputError(
             f"these networks and a rollout of {samples:,} steps need {needed / 1e9:,.1f} GB, "

@@ -9,7 +9,9 @@ from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from ecorl_ma import Context, InputError
-from ecorl_ma.options import Positive, Unread, check_options, check_value, import_extra
+from ecorl_ma.options import Positive
+from ecorl_ma.support.errors import import_extra
+from ecorl_ma.support.options import Unread, check_options, check_value
 from students.sb3.double import DoubleDQN
 from students.sb3.pictures import picture_options
 from students.sb3.settings import build, resolve

@@ -9,7 +9,7 @@ import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
-from ecorl_ma.plugins import PackedVecEnv
+from ecorl_ma.adapters.sb3.wrappers import PackedVecEnv
 
 
 @dataclass

@@ -13,7 +13,9 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecEnv
 
 from ecorl_ma import Context, InputError
-from ecorl_ma.options import Count, Positive, Share, check_value, describe, unknown
+from ecorl_ma.options import Count, Positive, Share
+from ecorl_ma.support.errors import describe, unknown
+from ecorl_ma.support.options import check_value
 from students.sb3.defaults import tuned
 
 _Schedule = Callable[[float], float]

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import Env, spaces
 
 from ecorl_ma import Context, InputError, PluginError
-from ecorl_ma.plugins import mask_size
+from ecorl_ma.core.masks import mask_size
 
 
 class StandIn(Env):

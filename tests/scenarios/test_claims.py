@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from ecorl_ma.experiment import Scores, Setup, mean_improvement
+from ecorl_ma.experiment import Scores, Setup
+from ecorl_ma.results.statistics import mean_improvement
 from scenarios.benchmark import statistics
 from scenarios.ecological.claims import Claim, difference, lead, score, verdicts
 from scenarios.ecological.strips import chosen_tasks

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from ecorl_ma import EcorlError, InputError, Level, Run, student_env
-from ecorl_ma.plugins import side_by_side, take
-from ecorl_ma.support.batches import copied, stack
+from ecorl_ma.plugins import side_by_side
+from ecorl_ma.support.batches import copied, stack, take
 from ecorl_ma.training.pool import CompiledPool
 from ecorl_ma.worlds.maze.task import Maze
 from ecorl_ma.worlds.maze.world import MazeWorld

@@ -16,7 +16,8 @@ from stable_baselines3 import PPO
 
 import ecorl_ma
 from ecorl_ma import InputError, Knob, Level, PluginError, Validation
-from ecorl_ma.plugins import side_by_side, take
+from ecorl_ma.plugins import side_by_side
+from ecorl_ma.support.batches import take
 from students import Team
 
 SPREAD = f"{Path(__file__).parents[2]}/examples/simple_spread.py:task"
