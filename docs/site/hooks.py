@@ -36,7 +36,7 @@ INTERVAL = re.compile(r"(\[[-+]?\d+\.\d+,) ([-+]?\d+\.\d+\])")
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    """Add the home page, the changelog, the tutorial, the API reference and every linked source file."""
+    """Add the README, the changelog, the tutorial, the API reference and linked source files."""
     pages = {"index.md": _read(ROOT / HOME), "tutorial.md": _notebook(ROOT / TUTORIAL)}
     pages["changelog.md"] = _read(ROOT / CHANGELOG)
     pages |= {f"api/{module}.md": f"# `{module}`\n\n::: {module}\n" for module in PUBLIC_MODULES}
