@@ -119,7 +119,7 @@ def _about(file: InputFile, arrays: dict[str, np.ndarray]) -> About:
             f"{file} is damaged, or holds no teacher: make one with ecorl train-teacher"
         )
     try:
-        metadata = unsealed(text)
+        metadata = unsealed(text, FORMAT)
         if metadata["format"] <= FORMAT:
             if metadata["format"] > 1 and metadata["arrays"] != _checksum(arrays):
                 raise ValueError("its weights do not match their checksum")

@@ -28,7 +28,7 @@ STUDY_FILES = ("study.json", "study-copy.json")
 
 def read_record(path: Path, kind: type[Record]) -> Record:
     try:
-        fields = unsealed(path.read_bytes())
+        fields = unsealed(path.read_bytes(), FORMAT)
         if fields["format"] < FORMAT and kind is StudyRecord:
             fields = upgraded(fields, path.parent)
         if fields["format"] <= FORMAT:

@@ -21,7 +21,7 @@ def sealed(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {**fields, "checksum": checksum(canonical.encode())}
 
 
-def unsealed(text: str | bytes) -> dict[str, Any]:
+def unsealed(text: str | bytes, latest: int) -> dict[str, Any]:
     """The JSON object that `sealed` was given. One of format 1 has no checksum.
 
     Raises:
@@ -31,8 +31,8 @@ def unsealed(text: str | bytes) -> dict[str, Any]:
     if not isinstance(fields, dict) or type(fields.get("format")) is not int:
         raise ValueError("it names no format")
     found = fields.pop("checksum", None)
-    # A later format may have other checksums, and is the caller's to refuse.
-    expected = fields["format"] in (2, 3) or (found and fields["format"] < 2)
+    # A format after `latest` may have other checksums, and is the caller's to refuse.
+    expected = 2 <= fields["format"] <= latest or (found and fields["format"] < 2)
     if expected and found != sealed(fields)["checksum"]:
         raise ValueError("its content does not match its checksum")
     return fields

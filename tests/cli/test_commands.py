@@ -49,7 +49,9 @@ def test_compare_writes_what_it_prints_and_python_gives_the_same(compare):
     validation = {"tasks": 5, "steps": 10}
     results = ecorl_ma.compare("hunting", teachers, size=5, validation=validation, **budget)
     assert results.directory.parent == Path("studies")
-    pd.testing.assert_frame_equal(*(r.runs.drop(columns="seconds") for r in (results, loaded)))
+    pd.testing.assert_frame_equal(
+        *(r.runs.filter(regex="(?<!seconds)$") for r in (results, loaded))
+    )
 
 
 def test_the_bare_command_runs_the_demo(compare):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from ecorl_ma.results.records import FORMAT
 from ecorl_ma.study.execute import run_study
 from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import declare
@@ -107,7 +108,7 @@ def snapshot(directory):
 
 def rewrite(path, change):
     """Make a stored record what another version would have written."""
-    fields = unsealed(path.read_bytes())
+    fields = unsealed(path.read_bytes(), FORMAT)
     change(fields)
     path.write_text(json.dumps(sealed(fields)))
 

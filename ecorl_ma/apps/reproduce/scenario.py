@@ -100,7 +100,7 @@ def check_format(path: Path, found: int) -> None:
 
 def read_json(path: Path, key: str) -> Any:
     with reading(path) as content:
-        stored = unsealed(content)
+        stored = unsealed(content, FORMAT)
         check_format(path, stored["format"])
         return stored[key]
 

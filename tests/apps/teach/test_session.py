@@ -27,7 +27,7 @@ def test_a_decision_is_on_disk_before_any_training(session, tmp_path):
     begin(session, 3, spawn_distance=3, dynamics=0.25)
     record = stored(tmp_path)
     (decision,) = record["branches"][0]["decisions"]
-    assert (record["format"], decision["until"], decision["outcome"]) == (2, 150, None)
+    assert (record["format"], decision["until"], decision["outcome"]) == (3, 150, None)
     assert (tmp_path / "branch-1.csv").read_text() == HEADER + "0,3,0.25,person\n"
 
 
