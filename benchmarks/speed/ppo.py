@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from timing import Row, Timer, alternate, faster, microseconds, timer
+from timing import Measurement, Timer, alternate, faster, microseconds, timer
 from training import matrix_product
 
 import ecorl_ma
@@ -19,7 +19,7 @@ WARM_UP = 150 * LESSON
 """Our steps before the timing. A trained student ends more episodes, and each costs a reset."""
 
 
-def rows(rounds: int) -> Iterator[Row]:
+def rows(rounds: int) -> Iterator[Measurement]:
     for condition, episodic in {"a life": False, "episodes": True}.items():
         run = _run(OURS, episodic)
         run.train(WARM_UP)
@@ -33,7 +33,7 @@ def rows(rounds: int) -> Iterator[Row]:
     if importlib.util.find_spec("sbx"):
         step, sbx_step = alternate(rounds, _training(run, 25), _sbx_training())
         detail = f"{microseconds(step)} against {microseconds(sbx_step)}"
-        yield Row("The same against SBX", detail, f"{sbx_step / step:.1f}×")
+        yield Measurement("The same against SBX", detail, f"{sbx_step / step:.1f}×")
 
     order = np.random.default_rng(0).permutation(LESSON)
     epochs = timer(
@@ -42,7 +42,7 @@ def rows(rounds: int) -> Iterator[Row]:
     update, multiply_add = alternate(rounds, epochs, matrix_product())
     share = _multiply_adds(student, samples.frames[order]) * multiply_add / update
     detail = f"{microseconds(update)} an update; the peak is {2e-9 / multiply_add:.0f} GFLOP/s"
-    yield Row("Its update's share of the matrix-multiply peak", detail, f"{share:.0%}")
+    yield Measurement("Its update's share of the matrix-multiply peak", detail, f"{share:.0%}")
 
 
 def _run(student: str, episodic: bool) -> ecorl_ma.Run:

@@ -9,7 +9,7 @@ Timer = Callable[[], float]
 """Does a stretch of work, and returns the seconds that one unit of it took."""
 
 
-class Row(NamedTuple):
+class Measurement(NamedTuple):
     measure: str
     detail: str
     result: str
@@ -32,10 +32,10 @@ def alternate(rounds: int, *timers: Timer) -> list[float]:
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
-def faster(measure: str, ours: float, theirs: float) -> Row:
+def faster(measure: str, ours: float, theirs: float) -> Measurement:
     ratio = theirs / ours
     detail = f"{microseconds(ours)} against {microseconds(theirs)}"
-    return Row(measure, detail, f"{ratio:.{0 if ratio > 100 else 1}f}×")
+    return Measurement(measure, detail, f"{ratio:.{0 if ratio > 100 else 1}f}×")
 
 
 def microseconds(seconds: float) -> str:

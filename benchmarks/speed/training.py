@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 from stable_baselines3 import DQN
-from timing import Row, Timer, alternate, faster, microseconds, timer
+from timing import Measurement, Timer, alternate, faster, microseconds, timer
 
 import ecorl_ma
 from ecorl_ma.study.options import USUAL_TASK
@@ -18,7 +18,7 @@ EPSILON = 0.25
 BATCH_SIZES = (64, 256)
 
 
-def rows(rounds: int) -> Iterator[Row]:
+def rows(rounds: int) -> Iterator[Measurement]:
     for batch_size in BATCH_SIZES:
         student, ours = our_training(batch_size)
         updates, peak = _updates_alone(student, batch_size), matrix_product()
@@ -29,7 +29,7 @@ def rows(rounds: int) -> Iterator[Row]:
         yield faster(measure, step, sb3_step)
         share = _multiply_adds(student, batch_size) * multiply_add / update
         detail = f"{microseconds(update)} an update; the peak is {2e-9 / multiply_add:.0f} GFLOP/s"
-        yield Row("Its update's share of the matrix-multiply peak", detail, f"{share:.0%}")
+        yield Measurement("Its update's share of the matrix-multiply peak", detail, f"{share:.0%}")
 
 
 def our_training(batch_size: int) -> tuple[DoubleDQN, Timer]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
-from timing import Row, Timer, alternate, microseconds, timer
+from timing import Measurement, Timer, alternate, microseconds, timer
 
 import ecorl_ma
 
@@ -14,7 +14,7 @@ WORLDS, STEPS = 16, 200
 ENVS = ("BipedalWalker-v3", "LunarLander-v3", "CartPole-v1")
 
 
-def rows(rounds: int) -> Iterator[Row]:
+def rows(rounds: int) -> Iterator[Measurement]:
     for name in ENVS:
         task = ecorl_ma.GymTask(
             name,
@@ -25,7 +25,7 @@ def rows(rounds: int) -> Iterator[Row]:
         view = ecorl_ma.sb3_vec_env(task, "uniform", WORLDS, episodic=True)
         bare = DummyVecEnv([functools.partial(gymnasium.make, name)] * WORLDS)
         ours, theirs = alternate(rounds, _stepping(view), _stepping(bare))
-        yield Row(
+        yield Measurement(
             f"A step of {name} in `sb3_vec_env`, over one in a bare `DummyVecEnv`",
             f"{microseconds(ours)} against {microseconds(theirs)}",
             f"{ours / theirs:.2f}",

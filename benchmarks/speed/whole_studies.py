@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from timing import Row, Timer, alternate, timer
+from timing import Measurement, Timer, alternate, timer
 
 from ecorl_ma.study.execute import run_study
 from ecorl_ma.study.options import USUAL_TASK, Execution
@@ -19,19 +19,19 @@ ECORL = Path(sys.executable).with_name("ecorl")
 SPIES = Path(__file__).with_name("spies.py")
 
 
-def rows(rounds: int) -> Iterator[Row]:
+def rows(rounds: int) -> Iterator[Measurement]:
     few = min(rounds, 3)
     share = statistics.median(_overhead() for _ in range(few))
     measure = "Validation, logging and checkpoints in a default run"
-    yield Row(measure, "", f"{share:.1%}")
+    yield Measurement(measure, "", f"{share:.1%}")
 
     one, two = alternate(few, *(_waiting(lambda n=n: _study(6, workers=n)) for n in (1, 2)))
     detail = f"six default runs in {two:.1f} s against {one:.1f} s"
-    yield Row("Two workers, against one", detail, f"{one / two:.2f}×")
+    yield Measurement("Two workers, against one", detail, f"{one / two:.2f}×")
 
     usage, start = alternate(rounds, _waiting(lambda: _ecorl("--help")), _until_the_first_step)
-    yield Row("`ecorl --help`", "", f"{usage:.2f} s")
-    yield Row("A warm `compare` to its first step", "", f"{start:.1f} s")
+    yield Measurement("`ecorl --help`", "", f"{usage:.2f} s")
+    yield Measurement("A warm `compare` to its first step", "", f"{start:.1f} s")
 
     yield _peak_memory("double-dqn", "its replay is full")
     yield _peak_memory("ppo")
@@ -42,11 +42,11 @@ def _waiting(work: Callable[[], object]) -> Timer:
     return timer(work, 1, time.perf_counter)
 
 
-def _peak_memory(student: str, detail: str = "") -> Row:
+def _peak_memory(student: str, detail: str = "") -> Measurement:
     flags = ("--student", student, "--steps", "600000", "--checkpoint-seconds", "5")
     peak = _spy("peak_memory", *flags)
     measure = f"A worker's peak memory with `{student}`"
-    return Row(measure, detail, f"{peak:.0f} MB")
+    return Measurement(measure, detail, f"{peak:.0f} MB")
 
 
 def _study(seeds: int, workers: int) -> None:

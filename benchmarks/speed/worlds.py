@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import gymnasium
 import numpy as np
-from timing import Row, Timer, alternate, faster, microseconds, timer
+from timing import Measurement, Timer, alternate, faster, microseconds, timer
 
 import ecorl_ma
 from ecorl_ma.plugins import side_by_side
@@ -16,7 +16,7 @@ WORLDS = 64
 BATCH_STEPS = 16_000
 
 
-def rows(rounds: int) -> Iterator[Row]:
+def rows(rounds: int) -> Iterator[Measurement]:
     minigrid, grid, large, food, batched, training, short_lessons, vector = alternate(
         rounds,
         _minigrid(),
@@ -38,7 +38,7 @@ def rows(rounds: int) -> Iterator[Row]:
     measure = f"A step of {WORLDS} worlds through `vector_env`, for each world, against MiniGrid"
     yield faster(measure, vector, minigrid)
     detail = f"{microseconds(large)} against {microseconds(grid)}"
-    yield Row("A step's time at size 80, over size 8", detail, f"{large / grid:.2f}")
+    yield Measurement("A step's time at size 80, over size 8", detail, f"{large / grid:.2f}")
 
 
 def _minigrid() -> Timer:
