@@ -52,10 +52,8 @@ def vector_env(
         raise InputError(f"autoreset_mode is NextStep or SameStep, not {autoreset_mode}")
     flat = check_value("flat", flat, bool)
     game, plugin = make_game(task, **options), resolve("teacher", teacher)
-    worlds, budget = (
-        check_value("worlds", worlds, Worlds),
-        check_value("steps", steps, Count | None),
-    )
+    worlds = check_value("worlds", worlds, Worlds)
+    budget = Budget(check_value("steps", steps, Count | None))
     workers = None
     if processes is not False:
         from loky import cpu_count
@@ -72,7 +70,7 @@ def vector_env(
         count = cpu_count() if processes is True else check_value("processes", processes, Count)
         workers = Workers(game, min(count, worlds))
     opener = workers.open_pool if workers else open_pool
-    curriculum = Curriculum(game, plugin, Budget(budget), worlds, open_pool=opener)
+    curriculum = Curriculum(game, plugin, budget, worlds, open_pool=opener)
     return VectorView(curriculum, workers, flat, mode)
 
 

@@ -4,6 +4,7 @@ A mask is a flat int8 array with 1 for each allowed value, counted from the spac
 parts of a `MultiDiscrete` action follow one another, and a `MultiBinary` bit is a part of two.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,14 @@ def mask_size(space: Space) -> int:
         space: The action space.
     """
     return sum(part_sizes(space))
+
+
+def stack_masks(masks: Sequence[np.ndarray | None]) -> np.ndarray | None:
+    """A new batch, in which a row without a mask allows everything; None if no row has one."""
+    for some in masks:
+        if some is not None:
+            return np.array([np.ones_like(some) if m is None else m for m in masks], np.int8)
+    return None
 
 
 def allows(space: Space, mask: np.ndarray, action: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ecorl_ma.core.masks import stack_masks
 from ecorl_ma.support.batches import stack
 from ecorl_ma.support.errors import EcorlError
 
@@ -279,11 +280,8 @@ class WorldTrials(Trials):
         return stack(self._observations)
 
     def masks(self) -> np.ndarray | None:
-        own = [world.action_mask() for world in self.worlds]
-        if (some := next((mask for mask in own if mask is not None), None)) is None:
-            return None
-        masks = np.array([np.ones_like(some) if mask is None else mask for mask in own])
-        masks[self.done] = 1  # an episode's last state may allow nothing
+        if (masks := stack_masks([world.action_mask() for world in self.worlds])) is not None:
+            masks[self.done] = 1  # an episode's last state may allow nothing
         return masks
 
     def step(self, actions: np.ndarray) -> None:

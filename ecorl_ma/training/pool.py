@@ -12,7 +12,7 @@ from gymnasium.vector.utils import create_empty_array
 
 from ecorl_ma.core.knobs import Shaping
 from ecorl_ma.core.levels import Level
-from ecorl_ma.core.masks import allows, mask_size
+from ecorl_ma.core.masks import allows, mask_size, stack_masks
 from ecorl_ma.core.world import Event, Spawns, Transition, World
 from ecorl_ma.support.batches import copied, put, stack, take
 from ecorl_ma.support.errors import InputError, TaskError
@@ -126,9 +126,7 @@ class Pool:
 
     def all_masks(self) -> np.ndarray | None:
         """The masks as a batch; None if no world has one."""
-        if all(mask is None for mask in self.masks):
-            return None
-        return np.array([self.allowed(row) for row in range(self.count)], np.int8)
+        return stack_masks(self.masks)
 
     def allowed(self, row: int) -> np.ndarray:
         """One world's mask as bools, also if it has none."""

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from ecorl_ma.core.masks import stack_masks
 from ecorl_ma.core.world import Observed, Stepped
 from ecorl_ma.support.batches import stack
 from ecorl_ma.support.errors import EcorlError, InputError
@@ -137,11 +138,8 @@ class _AnyEnv(SideBySide):
 
 
 def _observed(observations: Sequence[Any], infos: Sequence[dict], starts: list[bool]) -> Observed:
-    masks = [info.get("action_mask") for info in infos]
-    batch = None
-    if given := [mask for mask in masks if mask is not None]:
-        batch = np.array([np.ones_like(given[0]) if m is None else m for m in masks], np.int8)
-    return Observed(stack(observations), batch, np.array(starts))
+    masks = stack_masks([info.get("action_mask") for info in infos])
+    return Observed(stack(observations), masks, np.array(starts))
 
 
 def _stepped(steps: Sequence[tuple]) -> Stepped:

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import Env, spaces
 
 from ecorl_ma import Context, InputError, PluginError
+from ecorl_ma.adapters.sb3.policy import check_actions_count_from_0
 from ecorl_ma.core.masks import mask_size
 
 
@@ -17,8 +18,7 @@ class StandIn(Env):
     env: Env | None = None
 
     def __init__(self, context: Context, reward_scale: float, flat: bool) -> None:
-        if np.any(getattr(context.action_space, "start", 0)):
-            raise InputError(f"SB3 needs actions that count from 0, not {context.action_space}")
+        check_actions_count_from_0(context.action_space)
         self._shown = shown = context.observation_space
         # SB3 one-hot encodes a Discrete itself, and its replay then holds one number.
         self._flat = flat and not (isinstance(shown, spaces.Discrete) and shown.start == 0)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
 
 from ecorl_ma.core.acting import Exploration, checked_actions, sampled
-from ecorl_ma.core.masks import mask_size
+from ecorl_ma.core.masks import stack_masks
 from ecorl_ma.core.student import Policy
 from ecorl_ma.support.batches import stack
 from ecorl_ma.worlds.parallel.world import Actions, TeamWorld
@@ -51,7 +50,7 @@ class TeamPlayers:
             observations = stack([worlds[index].observation_of(agent) for index, agent in rows])
             starts = np.array([not self._step or row in joining for row in rows])
             own = [worlds[i].masks.get(a) if (i, a) in present else None for i, a in rows]
-            masks = _filled(own, space)
+            masks = stack_masks(own)
             actions = policy.act(observations, masks=masks, starts=starts)
             actions = explore(self._step, checked_actions(actions, space, len(rows)), masks)
             for (index, agent), action in zip(rows, actions, strict=True):
@@ -70,11 +69,3 @@ class FrozenTeammates:
     def __call__(self, world: TeamWorld, rng: np.random.Generator) -> TeamPlayers:
         others = [agent for agent in world.spaces if agent != world.seat]
         return TeamPlayers(self.make_policy(), [world], others, world.horizon, self.epsilon, rng)
-
-
-def _filled(masks: Sequence[np.ndarray | None], space: Space) -> np.ndarray | None:
-    """As one array, in which a row without a mask allows everything; None if no row has one."""
-    if all(mask is None for mask in masks):
-        return None
-    everything = np.ones(mask_size(space), np.int8)
-    return np.array([everything if mask is None else mask for mask in masks])
