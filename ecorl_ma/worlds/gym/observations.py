@@ -1,5 +1,6 @@
 """Reading what an env shows: observations, checked against their space, and action masks."""
 
+from operator import le
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ecorl_ma.support.errors import InputError, TaskError
 ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete)
 OVERSHOOT = 100
 """Physics engines overshoot their bounds, so a float may be this many times its range outside."""
+_SHORT = 32  # Python compares up to this many numbers sooner than NumPy does
 
 
 class Observations:
@@ -26,10 +28,14 @@ class Observations:
         self.left_out: list[str] = []
         self._name = name
         self._parts: dict[Any, Observations] | None = None
+        self._short: tuple[list, list] | None = None
         if isinstance(space, spaces.Dict | spaces.Tuple):
             self._split(space)
         elif isinstance(space, ARRAYS):
             self._low, self._high = _limits(space)
+            if isinstance(space, spaces.Box) and len(space.shape) == 1 and space.shape[0] <= _SHORT:
+                self._short = self._low.tolist(), self._high.tolist()
+            self._form = space.shape, space.dtype
         else:
             raise InputError(
                 f"its {name} is a {type(space).__name__}, which is not an array of numbers: "
@@ -54,6 +60,11 @@ class Observations:
 
     def read(self, observation: Any) -> Any:
         """A new element of `space`, or an error that says how `observation` is outside it."""
+        if self._short and type(observation) is np.ndarray:
+            (low, high), values = self._short, observation.tolist()
+            fits = (observation.shape, observation.dtype) == self._form
+            if fits and all(map(le, low, values)) and all(map(le, values, high)):
+                return observation.copy()
         if self._parts is None:
             return self._array(observation)
         try:
