@@ -40,7 +40,7 @@ def validation_env(
 
     Use it with evaluators that play whole episodes, such as SB3's `EvalCallback`. The only reward
     is the level's score, on the last step. So the mean return over `validation.tasks` episodes
-    equals a study's `greedy_score`.
+    equals a study's `greedy_score`, unless that was sampled.
 
     Args:
         task: The task: a name with options, a file, a class or an object, as in `compare`.

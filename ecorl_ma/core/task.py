@@ -66,7 +66,8 @@ def validation_fields(given: Validation | Mapping[str, Any] | str | None) -> dic
         if not isinstance(fields, Mapping):
             raise InputError(f"it sets tasks, steps or epsilon by name, which {given!r} does not")
         unstated = {name: value for name, value in fields.items() if isinstance(value, Unstated)}
-        return check_options(protocol, fields) | unstated
+        checked = check_options(protocol, fields) | unstated
+        return {"epsilon": 0.0} | checked if checked.get("sample") else checked
     except InputError as error:
         raise InputError(f"validation: {error}") from error
 

@@ -213,11 +213,13 @@ class Curriculum:
         if state is None:
             return None
         shared = self._shared(state["teacher"])
-        return snapshots.pack(state | {"held": self._held}, self._setup(), shared)
+        state = state | {"held": self._held, "statistics": self.task.statistics()}
+        return snapshots.pack(state, self._setup(), shared)
 
     def resume(self, snapshot: bytes) -> None:
         """At the next reset, go on from `snapshot`. It is a pickle: load only one you trust."""
         saved = snapshots.unpack(snapshot, self._setup(), self._shared(self._checked_teacher()))
+        self.task.take_statistics(saved.get("statistics", {}))
         self._saved, self._held, self._life = saved, saved["held"] | self._held, None
 
     def close(self) -> None:

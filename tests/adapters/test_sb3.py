@@ -224,3 +224,22 @@ def test_the_callback_scores_between_rollouts_and_changes_no_weight(vector):
 def test_the_callback_refuses_another_env():
     with pytest.raises(ecorl_ma.InputError, match="trains in a student_env"):
         A2C("MlpPolicy", "CartPole-v1", **SMALL).learn(5, ecorl_ma.ValidationCallback())
+
+
+def test_the_callback_scores_with_the_statistics_that_a_subprocess_has_now(monkeypatch):
+    def counting(task, *arguments, **keywords):
+        counts.append(round(float(task.statistics()["normalize_observation.0.count"])))
+        return validate(task, *arguments, **keywords)
+
+    counts = []
+    monkeypatch.setattr("ecorl_ma.adapters.sb3.callback.validate", counting)
+    task = ecorl_ma.GymTask(normalised_car, knobs=[ecorl_ma.Knob("force", 0.001, 0.004, 0.001)])
+    envs = FORKED_SB3([functools.partial(ecorl_ma.student_env, task, episodic=True)])
+    callback = ecorl_ma.ValidationCallback(validation={"tasks": 1, "steps": 1})
+    A2C("MlpPolicy", envs, **SMALL).learn(10, callback)
+    envs.close()
+    assert counts == [1, 11]
+
+
+def normalised_car():
+    return gymnasium.wrappers.NormalizeObservation(gymnasium.make("MountainCar-v0"))

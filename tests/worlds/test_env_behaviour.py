@@ -160,6 +160,63 @@ def test_normalising_wrappers_keep_their_statistics_with_the_student(tmp_path, n
     assert tuned.curves["score"].iloc[0] == 20
     with pytest.raises(InputError, match="NormalizeObservation"):
         ecorl_ma.validation_env(task)
+    with pytest.raises(InputError, match="NormalizeObservation wrapper that the env lacks"):
+        found.student().score(task=gauge())
+
+
+def test_a_saved_curriculum_brings_the_statistics_back():
+    saved, resumed = (ecorl_ma.student_env(gauge(normalised), episodic=True) for _ in range(2))
+    for episode_seed in range(20):
+        saved.reset(seed=episode_seed)
+    resumed.curriculum.resume(saved.curriculum.snapshot())
+    statistics = resumed.task.statistics()
+    assert round(float(statistics["normalize_observation.0.count"])) == 20
+    assert 100 < statistics["normalize_observation.0.mean"] < 104
+
+
+class Configured(Gauge):
+    def __init__(self, config):
+        self.config = config
+
+    def step(self, action):
+        return self.shown(), float(self.config["pay"]), False, False, {}
+
+
+def test_a_knob_that_sets_a_part_of_an_argument_does_so_in_one_world_only():
+    knobs, config = [Knob("dial", 0, 1, 0, sets="config.pay")], {"pay": 0}
+    task = gauge(Configured, knobs=knobs, arguments={"config": config})
+    worlds = [started(task, dial=1), started(task, dial=0)]
+    assert [world.step(0)[1] for world in worlds] == [1, 0]
+    with pytest.raises(InputError, match="all copies of the env share it"):
+        gauge(lambda: Configured(config), knobs=knobs)
+
+
+def test_an_episode_that_is_cut_short_does_not_beat_a_negative_return():
+    def score(task, steps):
+        return ecorl_ma.Run(task, "none", "random", validation={"steps": steps}, **RUN).evaluate()
+
+    def costly():
+        return wrappers.TransformReward(Gauge(), lambda reward: -1)
+
+    assert score(gauge(costly, success=-3), steps=2) == 0
+    assert score(gauge(costly, success=-5), steps=4) == 1
+    assert score(gauge(success=7), steps=2) == 1
+    team = ecorl_ma.ParallelTask(
+        "mpe2.simple_spread_v4:parallel_env",
+        knobs=[Knob("ratio", 0, 1, 0, argument="local_ratio")],
+        success=-1000,
+        horizon=3,
+        validation={"tasks": 2},
+    )
+    assert (score(team, steps=2), score(team, steps=3)) == (0, 1)
+    with pytest.raises(InputError, match="threshold is for episodes of 200 steps"):
+        GymTask("MountainCar-v0", knobs=[Knob("force", 0, 1, 0)], horizon=100)
+
+
+def test_asking_for_sampled_actions_ends_the_random_ones():
+    task = gauge(validation={"epsilon": 0.1})
+    asked = ecorl_ma.Run(task, "none", "random", validation={"sample": True}, **RUN).validation
+    assert (asked.epsilon, asked.sample) == (0, True)
 
 
 def test_one_world_is_normalised_as_outside_whatever_validation_and_checkpoints_come_between():

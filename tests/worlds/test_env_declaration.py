@@ -221,3 +221,13 @@ def test_a_slip_in_a_file_is_named(tmp_path, old, new, message):
 def test_a_file_from_windows_gives_the_same_task(tmp_path):
     (file := tmp_path / "MINE.TOML").write_text(DOORKEY.read_text(), "utf-8-sig", newline="\r\n")
     assert resolve("task", file).build().knobs == resolve("task", DOORKEY).build().knobs
+
+
+def test_a_newcomers_slips_are_answered_with_what_to_write():
+    size = Knob("size", 5, 7, 7, sets=["width", "height"])
+    with pytest.raises(InputError, match='write argument = "success_rate"'):
+        GymTask("FrozenLake-v1", knobs=[Knob("success_rate", 0.4, 1, 0.4)])
+    with pytest.raises(InputError, match="If a package registers it, put that first"):
+        GymTask("Unregistered-v0", knobs=[size])
+    with pytest.raises(InputError, match="integer = true"):
+        GymTask("minigrid:MiniGrid-LavaGapS7-v0", knobs=[size])

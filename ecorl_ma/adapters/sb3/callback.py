@@ -6,7 +6,7 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from ecorl_ma.adapters.sb3.policy import PolicyMaker
-from ecorl_ma.core.task import Validation
+from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.options import Count, check_value
 from ecorl_ma.training.evaluation import USUAL_EVAL_EVERY, validate, validation_for
@@ -37,17 +37,19 @@ class ValidationCallback(BaseCallback):
         self.curve: list[dict[str, float]] = []
         self._every = check_value("every", every, Count)
         self._asked = validation
-        self._score: Any = None
 
     def _init_callback(self) -> None:
         if not any(map(self.training_env.has_attr, ("attach", "restart"))):
             raise InputError(
                 "ValidationCallback needs a model that trains in a student_env or sb3_vec_env"
             )
-        task = self.training_env.get_attr("task", 0)[0]
-        validation = validation_for(task, self._asked)
-        make_policy = PolicyMaker(self.model, task.observation_space)
-        self._score = lambda: validate(task, make_policy(), validation, run_seed=0)
+        task = self._task()
+        self._validation = validation_for(task, self._asked)
+        self._make_policy = PolicyMaker(self.model, task.observation_space)
+
+    def _task(self) -> Task:
+        """From a subprocess it is a copy, with the statistics that it has now."""
+        return self.training_env.get_attr("task", 0)[0]
 
     def _on_rollout_start(self) -> None:
         period = self.model.num_timesteps // self._every
@@ -62,7 +64,7 @@ class ValidationCallback(BaseCallback):
 
     def _validate(self) -> None:
         step = self.model.num_timesteps
-        scores = self._score()._asdict()
+        scores = validate(self._task(), self._make_policy(), self._validation, run_seed=0)._asdict()
         self.curve.append({"step": step, **scores})
         for name, value in scores.items():
             self.logger.record(f"validation/{name}", value)

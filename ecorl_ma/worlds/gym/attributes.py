@@ -38,12 +38,12 @@ class Attribute:
     def __init__(self, env: Any, path: str) -> None:
         first, *rest = re.findall(r"[^.\[\]]+", path)
         stack = layers(env)
-        self._owner = next((layer for layer in stack if hasattr(layer, first)), None)
+        self.owner: Any = next((layer for layer in stack if hasattr(layer, first)), None)
         self._key: Any = first
-        if self._owner is None:
+        if self.owner is None:
             raise unknown("attribute", first, _settable(*stack))
         for key in rest:
-            self._owner = owner = self.value
+            self.owner = owner = self.value
             self._key = int(key) if key.isdecimal() else key
             if isinstance(owner, Mapping):
                 if self._key not in owner:
@@ -58,19 +58,17 @@ class Attribute:
 
     @property
     def _is_item(self) -> bool:
-        return isinstance(self._owner, Mapping) or isinstance(self._key, int)
+        return isinstance(self.owner, Mapping) or isinstance(self._key, int)
 
     @property
     def value(self) -> Any:
-        owner: Any = self._owner
-        return owner[self._key] if self._is_item else getattr(owner, self._key)
+        return self.owner[self._key] if self._is_item else getattr(self.owner, self._key)
 
     def set(self, value: Any) -> None:
-        owner: Any = self._owner
         if self._is_item:
-            owner[self._key] = value
+            self.owner[self._key] = value
         else:
-            setattr(owner, self._key, value)
+            setattr(self.owner, self._key, value)
 
 
 def _settable(*owners: Any) -> list[str]:

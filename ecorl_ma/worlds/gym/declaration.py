@@ -66,7 +66,6 @@ class EnvTask(Task):
         usual = {knob.argument: knob.default for knob in self.knobs.values() if knob.argument}
         with OwnGenerators(0), closing(self._sample(functools.partial(make, **usual))) as sample:
             self._describe(sample)
-            _check_paths(self.knobs, sample)
             self._rules = Rules(
                 self.name, make, self.knobs, apply, Statistics(sample), endless=self.endless
             )
@@ -99,6 +98,11 @@ class EnvTask(Task):
     def _sample(self, make: Callable[[], Any]) -> Any:
         try:
             env, twin = make(), make()
+        except gymnasium.error.NameNotFound as error:
+            raise InputError(
+                f"cannot make the env: {describe(error)} If a package registers it, put that "
+                'first, as in "minigrid:MiniGrid-DoorKey-8x8-v0"'
+            ) from error
         except Exception as error:
             raise InputError(f"cannot make the env: {describe(error)}") from error
         if not isinstance(env, kind := self._env_class):
@@ -107,7 +111,8 @@ class EnvTask(Task):
         made: Any = env
         if made.unwrapped is twin.unwrapped:
             raise InputError("the env's function must make a new env at every call")
-        twin.close()
+        with closing(twin):
+            _check_paths(self.knobs, env, twin)
         return env
 
     def _settle_horizon(self, env: Any, given: int | None) -> None:
@@ -163,6 +168,11 @@ class EnvTask(Task):
                 f"{self.name} has no is_success or success in its info, and no reward threshold, "
                 "so say what success is: a key of the info, a return to exceed, or a function"
             )
+        if self._rules.horizon < (own := env.spec.max_episode_steps or 0):
+            raise InputError(
+                f"{self.name}'s reward threshold is for episodes of {own} steps, so with "
+                f"horizon={self._rules.horizon} say what success is, such as a return to exceed"
+            )
         return math.nextafter(threshold, -math.inf)  # to reach a threshold is enough
 
     def _trial_infos(self) -> Iterator[Mapping[str, Any]]:
@@ -196,7 +206,12 @@ def maker(env: Any, arguments: Mapping[str, Any] | None = None) -> Callable[...,
         raise InputError(
             "a task needs many copies of the env: pass its id, or a function that makes a new one"
         )
-    return functools.partial(env, **keywords)
+    return functools.partial(_make, env, keywords)
+
+
+def _make(env: Callable[..., Any], keywords: dict[str, Any], /, **from_knobs: Any) -> Any:
+    """Each copy of the env gets its own `keywords`, since a knob may set a part of one."""
+    return env(**copy.deepcopy(keywords) | from_knobs)
 
 
 def checked_action_space(space: gymnasium.Space, owner: str) -> gymnasium.Space:
@@ -245,7 +260,7 @@ def _completed(knobs: Any, set_their_names: bool, endless: bool) -> dict[str, Kn
     return named
 
 
-def _check_paths(knobs: Mapping[str, Knob], env: Any) -> None:
+def _check_paths(knobs: Mapping[str, Knob], env: Any, twin: Any) -> None:
     setters: dict[str, str] = {}
     for name, knob in knobs.items():
         for target in [*knob.sets, *([f"the argument {knob.argument}"] if knob.argument else [])]:
@@ -253,6 +268,14 @@ def _check_paths(knobs: Mapping[str, Knob], env: Any) -> None:
                 raise InputError(f"the knobs {setters[target]} and {name} both set {target}")
         for path in knob.sets:
             try:
-                Attribute(env, path).set(knob.default)
+                if (attribute := Attribute(env, path)).owner is Attribute(twin, path).owner:
+                    raise InputError(
+                        "all copies of the env share it, so validation would change it in "
+                        "training: give each its own, as arguments does"
+                    )
+                attribute.set(knob.default)
             except (InputError, AttributeError, TypeError, ValueError) as error:
-                raise InputError(f"knob {name} cannot set {path}: {describe(error)}") from error
+                cause = describe(error)
+                if path in inspect.signature(type(env.unwrapped)).parameters:
+                    cause = f'it is a keyword of the constructor, so write argument = "{path}"'
+                raise InputError(f"knob {name} cannot set {path}: {cause}") from error

@@ -35,7 +35,15 @@ class Rules:
             return function(*arguments)
         except BaseException as error:
             raise_if_stopped(error)
-            raise TaskError(f"in {self.name}'s {what}: {describe(error)}") from error
+            cause = describe(error)
+            floats = any(not (knob.integer or knob.choices) for knob in self.knobs.values())
+            if floats and isinstance(error, TypeError) and "'float'" in cause:
+                cause += ". A knob gives floats unless it has integer = true"
+            raise TaskError(f"in {self.name}'s {what}: {cause}") from error
+
+    def is_too_short(self, steps: int) -> bool:
+        """Whether an episode that is cut after `steps` would beat a negative return for nothing."""
+        return steps < self.horizon and isinstance(self.success, Real) and self.success < 0
 
     def arguments(self, shaping: Shaping) -> dict[str, Any]:
         """The keywords of the env's constructor that the knobs set."""

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import Env, Wrapper
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
+from ecorl_ma.support.errors import InputError
 from ecorl_ma.worlds.gym.attributes import layers
 
 PREFIX = "normalize_observation."
@@ -29,6 +30,10 @@ class Statistics:
         return {name: np.array(getattr(*place)) for name, place in self._fields()}
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
+        if any(name.startswith(PREFIX) for name in arrays.keys() - dict(self._fields())):
+            raise InputError(
+                "the student was trained with a NormalizeObservation wrapper that the env lacks"
+            )
         for name, (running, field) in self._fields():
             if name in arrays:
                 setattr(running, field, np.array(arrays[name])[()])

@@ -146,6 +146,8 @@ class GymWorld(EnvWorld):
         _, reward, terminated, truncated, info = result
         task_reward = self._raw_reward.take() if self._raw_reward else reward
         last = terminated or truncated if self._horizon else not self._age % rules.horizon
+        if self._age == self._horizon and rules.is_too_short(self._age):
+            last = terminated
         solved = rules.call("success()", self._judge, result, {None: info}, task_reward, last)
         return observation, reward, task_reward, solved, terminated, truncated
 

@@ -104,6 +104,8 @@ class TeamWorld(EnvWorld):
                 raise InputError(f"the action {action} of {agent} is not finite")
         self._rules.call("step()", self._step_agents, actions)
         result, last = self.result, not self.agents
+        if len(self._actions or ()) == self.horizon and self._rules.is_too_short(self.horizon):
+            last = not any(result[3].values())
         reward = sum(result[1].values()) / len(self.spaces)
         return reward, self._rules.call("success()", self._judge, result, result[4], reward, last)
 
