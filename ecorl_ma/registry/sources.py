@@ -3,6 +3,7 @@
 import dis
 import functools
 import gc
+import importlib.metadata
 import importlib.util
 import inspect
 import sys
@@ -27,6 +28,12 @@ from ecorl_ma.support.files import InputFile
 
 _WRAPPING_PACKAGES = (*OUR_PACKAGES, "gymnasium", "pettingzoo")
 """Their objects may hold a user's environment that no option names, such as a registered one."""
+_IN_ANY_ENV = (
+    *("numpy.", "numba.", "gymnasium.core.", "gymnasium.spaces.", "gymnasium.wrappers."),
+    *("gymnasium.utils.", "gymnasium.envs.registration.", "pettingzoo.utils."),
+)
+"""Modules that do not define an env, so that upgrading them leaves a study as it is."""
+_distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,20 @@ def sources_of(plugin: Plugin, built: object = None, world: object = None) -> So
     digests = {file_name(name, file): file.digest() for name, file in sorted(modules.items())}
     beyond = {file_name(name, file) for name, file in _with_imports(used).items()}
     return Sources(modules, digests | dict(sorted(classes.items())), beyond | set(classes))
+
+
+def libraries_of(world: object) -> dict[str, str]:
+    """The version of each installed package that defines the env in `world`, or a part of it."""
+    kinds = {base for kind in _classes_in(world) for base in kind.__mro__ if is_library(base)}
+    modules = {kind.__module__ for kind in kinds}
+    packages = {
+        name.partition(".")[0] for name in modules if not f"{name}.".startswith(_IN_ANY_ENV)
+    }
+    return {
+        name: importlib.metadata.version(name)
+        for package in sorted(packages - {*OUR_PACKAGES, *sys.stdlib_module_names})
+        for name in _distributions().get(package, ())
+    }
 
 
 def script_imports() -> Modules:
@@ -165,6 +186,6 @@ def _classes_in(holder: object) -> set[type]:
         kind = type(value)
         wraps = kind in (dict, list, tuple) or kind.__module__.startswith(_WRAPPING_PACKAGES)
         if id(value) not in seen and (wraps or not is_library(kind)):
-            seen[id(value)] = value
             waiting += gc.get_referents(value)
+        seen[id(value)] = value
     return set(map(type, seen.values()))

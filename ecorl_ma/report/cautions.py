@@ -166,7 +166,7 @@ def _weak_statistics(findings: Findings, named: Naming) -> Iterator[str]:
             f"With under {ENOUGH_SEEDS} seeds, the intervals of scores are too narrow: they "
             "contain the true value less often than 95% of the time."
         )
-    if findings.study.record.plan and findings.family:
+    if findings.study.record.plans and findings.family:
         yield (
             "Arms stopped getting seeds once they were decided. The verdicts allow for that, but "
             "the gain of an arm that stopped early tends to look somewhat too large."

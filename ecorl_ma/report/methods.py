@@ -67,7 +67,8 @@ def _runs(findings: Findings) -> Iterable[str]:
     span = f"{seeds.min()} to " * int(seeds.min() < seeds.max()) + count(
         seeds.max(), "finished run"
     )
-    paired = "imported" not in findings.origins.values()
+    shared = set.intersection(*(set(arm.seeds) for arm in findings.arms.values()))
+    paired = bool(shared) and "imported" not in findings.origins.values()
     yield f"Each arm has {span}{', and the arms share their random seeds' * paired}."
     if pending := findings.summary["pending"].sum():
         yield f"The study was stopped before its end, with {count(pending, 'run')} still to do."
@@ -120,7 +121,7 @@ def _testing(findings: Findings) -> Iterable[str]:
             "had 96% of the error rate, and each further one 1/2, 1/3 and so on of what was left. "
             "A verdict also had to hold on all the runs."
         )
-    if plan := findings.study.record.plan:
+    for plan in findings.study.record.plans:
         sizes = listed([str(after - before) for before, after in itertools.pairwise([0, *plan])])
         yield (
             f"Seeds were planned in batches of {sizes}; an arm received no further seeds once its "

@@ -94,7 +94,9 @@ def transfer_table(findings: Findings, whole_names: bool = False) -> Table | Non
     undecided = findings.transfer[findings.transfer["score_verdict"] == "undecided"]
     if (undecided["score_gain_low"] * undecided["score_gain_high"] > 0).any():
         sentences.append("With too few seeds, even a large gain stays undecided.")
-    sentences += [f"{e.name}: {said}." for e in findings.evaluations if (said := _protocol(e))]
+    sentences += [
+        f"{e.name}: {said}." for e in findings.evaluations if e.arms and (said := _protocol(e))
+    ]
     table = _table(findings, findings.on_evaluations, ["score"], _labels(findings, whole_names))
     return dataclasses.replace(table, caption=" ".join(sentences))
 

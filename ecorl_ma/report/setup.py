@@ -85,7 +85,7 @@ def _plugin(plugin: PluginRecord, knobs: dict[str, float]) -> str:
     used = {name: chosen.get(name) if v is None else v for name, v in plugin.options.items()}
     options = [f"{name}={_value(value)}" for name, value in used.items() if value not in (None, [])]
     digests = [f"hash of {source}: {digest}" for source, digest in plugin.digests.items()]
-    details = ", ".join(options + digests)
+    details = ", ".join([*options, *digests, *map(" ".join, plugin.libraries.items())])
     return f"{plugin.name}: {details}" if details else plugin.name
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ecorl_ma.results.factors import unused
 from ecorl_ma.results.integrity import Damaged
+from ecorl_ma.results.migration import may_ignore_task
 from ecorl_ma.results.records import EvaluationRecord, ScoresRecord
 from ecorl_ma.results.stored import StoredRun, StoredStudy, read_record
 from ecorl_ma.support.text import count
@@ -30,6 +31,8 @@ class Evaluation:
     """By arm and seed, the scores of the students that the study now holds."""
     arms: set[str]
     """The arms that it was asked of, each of which has a folder in its own."""
+    outdated: bool = False
+    """Whether scores of format 2 are left out, since they may not be on its task."""
 
     def mean(self, arm: str, seed: int) -> float:
         """A student's score, which in a sweep is the mean; NaN if it has none."""
@@ -50,7 +53,11 @@ class Evaluation:
 
     def troubles(self) -> list[str]:
         """Warnings about students that failed, or whose validation score changed on reloading."""
-        sentences = []
+        sentences = [
+            f"The scores that version 0.2.0 took on {self.record.name} are left out, since it may "
+            f"have ignored that task's knob settings or layouts. Delete evaluations/"
+            f"{self.folder.name}, and evaluate again."
+        ] * self.outdated
         for field, what in (("error", "could not be scored"), ("mismatch", "may have changed")):
             found = [(*key, said) for key, e in self.ended.items() if (said := getattr(e, field))]
             if found:
@@ -78,17 +85,18 @@ def read_evaluations(study: StoredStudy) -> list[Evaluation]:
         records = {path.parent: read_record(path, EvaluationRecord) for path in paths}
     except Damaged as error:
         raise Damaged(f"{error}; delete that file, and run its ecorl evaluate again") from error
-    found: dict[str, Evaluation] = {}
+    found: list[Evaluation] = []
     for folder, record in sorted(records.items(), key=lambda item: item[1].place):
-        name = unused(record.name, found)
-        ended = {
-            (run.arm.name, run.record.seed): scores
-            for run in study.trained_runs
-            if (scores := _read_scores(folder, run))
-        }
+        scored = [(run, own) for run in study.trained_runs if (own := _read_scores(folder, run))]
         arms = {arm.name for arm in study.record.arms if (folder / arm.folder).is_dir()}
-        found[name] = Evaluation(name, record, folder, ended, arms)
-    return list(found.values())
+        old = [(run, own) for run, own in scored if own.format == 2 and own.scores]
+        if outdated := bool(record.task and old and may_ignore_task(record.task, old)):
+            scored = [(run, own) for run, own in scored if own.format > 2]
+            arms = {run.arm.name for run, _ in scored}
+        name = unused(record.name, [each.name for each in found if each.arms])
+        ended = {(run.arm.name, run.record.seed): own for run, own in scored}
+        found.append(Evaluation(name, record, folder, ended, arms, outdated))
+    return found
 
 
 def _read_scores(evaluation: Path, run: StoredRun) -> ScoresRecord | None:

@@ -142,5 +142,6 @@ def _first_with_options(arms: Sequence[ArmRecord], kind: str) -> list[int]:
 
 
 def _same_code(one: ArmRecord, other: ArmRecord, kind: str) -> bool:
-    ours, theirs = (arm.plugins()[kind].sources or {} for arm in (one, other))
+    plugins = one.plugins()[kind], other.plugins()[kind]
+    ours, theirs = ((plugin.sources or {}) | plugin.libraries for plugin in plugins)
     return all(ours[module] == theirs[module] for module in ours.keys() & theirs.keys())

@@ -35,19 +35,26 @@ def changed_settings(stored: ArmRecord, given: ArmRecord) -> list[str]:
     """How the settings of `given` differ. An option that is new and at its default is no change."""
     old, new = _settings(stored), _settings(given)
     for kind, plugin in given.plugins().items():
-        old.setdefault(f"{kind} revision", 1)
-        new.setdefault(f"{kind} revision", 1)
+        for facts, each in ((old, stored.plugins()[kind]), (new, plugin)):
+            facts[f"{kind} revision"] = each.revision
+            for name in each.digests.keys() & each.options.keys():
+                facts[f"{kind} option {name}"] = "a file or an object"
         for name in set(plugin.defaulted) - stored.plugins()[kind].options.keys():
             new.pop(f"{kind} option {name}", None)
     return differences(old, new)
 
 
 def changed_code(stored: ArmRecord, given: ArmRecord) -> list[str]:
-    """Which of the files and Python objects of `given` differ, or may differ, from `stored`'s."""
+    """Which files, objects and libraries of `given` differ, or may differ, from `stored`'s."""
     changes = [
         change
         for kind, plugin in given.plugins().items()
-        for change in changed_contents(kind, stored.plugins()[kind], plugin)
+        for change in _changed_contents(kind, stored.plugins()[kind], plugin)
+    ]
+    changes += [
+        f"{name} was {version}, is now {given.task.libraries[name]}"
+        for name, version in stored.task.libraries.items()
+        if given.task.libraries.get(name, version) != version
     ]
     edited = [
         path
@@ -57,7 +64,7 @@ def changed_code(stored: ArmRecord, given: ArmRecord) -> list[str]:
     return list(dict.fromkeys(changes + [f"{_from_study(path)} has changed" for path in edited]))
 
 
-def changed_contents(kind: str, old: PluginRecord, new: PluginRecord) -> list[str]:
+def _changed_contents(kind: str, old: PluginRecord, new: PluginRecord) -> list[str]:
     """As `changed_code`, for one plug-in."""
     new_options = set(new.defaulted) - old.options.keys()
     before, now = old.digests | (old.sources or {}), new.digests | (new.sources or {})
@@ -122,7 +129,7 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     return [
         f"{key} was {old.get(key, 'unset')}, is now {new.get(key, 'unset')}"
         for key in old | new
-        if old.get(key) != new.get(key)
+        if old.get(key, "unset") != new.get(key, "unset")
     ]
 
 

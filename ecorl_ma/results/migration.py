@@ -1,11 +1,24 @@
-"""Reading a `study.json` of format 1 or 2. Those had no log, and kept some facts in arms' names."""
+"""Reading a study of format 1 or 2. Those had no log, and kept some facts in arms' names."""
 
 import itertools
+import math
+import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ecorl_ma.results.factors import SEPARATOR, factors_in, names
-from ecorl_ma.results.records import Analysis, AnyArm, ArmRecord, ImportedArm, StudyRecord
+from ecorl_ma.results.records import (
+    Analysis,
+    AnyArm,
+    ArmRecord,
+    ImportedArm,
+    ScoresRecord,
+    StudyRecord,
+)
+
+if TYPE_CHECKING:
+    from ecorl_ma.results.stored import StoredRun
 
 
 def upgraded(old: dict[str, Any], directory: Path) -> dict[str, Any]:
@@ -33,6 +46,20 @@ def upgraded(old: dict[str, Any], directory: Path) -> dict[str, Any]:
         else:
             arm.fixed_name = arm.name != made[arm.folder]
     return dict(study)
+
+
+def may_ignore_task(task: str, scored: Sequence[tuple["StoredRun", ScoresRecord]]) -> bool:
+    """Whether these scores of format 2 on another task may lack its knob settings or its layouts.
+
+    Format 2 applied neither. The task's label may name them, or else the scores repeat validation.
+    """
+    named = set(re.findall(r"[:,]\s*(\w+)\s*=", task))
+    knobs = {knob.name for run, _ in scored for knob in run.arm.knobs}
+    return bool(named & {"file", *knobs}) or all(
+        math.isclose(score, run.curve()["score"].iloc[-1], abs_tol=1e-9)
+        for run, record in scored
+        for score in record.scores
+    )
 
 
 def _arm(old: dict[str, Any], version: int) -> AnyArm:

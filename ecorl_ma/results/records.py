@@ -43,6 +43,8 @@ class PluginRecord(BaseModel):
     """A hash of each file or Python object that it was made from."""
     sources: dict[str, str] | None = None
     """A hash of each of the user's modules that it needs; None where they were not recorded."""
+    libraries: dict[str, str] = {}
+    """For a task, the version of each installed package that its env comes from."""
     revision: int = 1
     """The plug-in's own `revision`, which it raises when its results change."""
     defaulted: list[str] = Field(default=[], validation_alias=AliasChoices("defaulted", "added"))
@@ -184,6 +186,11 @@ class StudyRecord(SealedRecord):
     def plan(self) -> list[int]:
         """The number of seeds at each planned look, if the last analysis is one of those."""
         return self.analyses[-1].plan if self.analyses else []
+
+    @property
+    def plans(self) -> list[list[int]]:
+        """The plan of any analysis that had one, each once."""
+        return list(map(list, dict.fromkeys(tuple(a.plan) for a in self.analyses if a.plan)))
 
     @property
     def repeated(self) -> bool:

@@ -180,8 +180,7 @@ def read_runs(directory: Path, record: StudyRecord) -> StoredStudy:
             except Damaged as error:
                 study.damaged[folder] = error
             except InputError as error:
-                # Caught rather than checked first: a running study may delete a failed run's record
-                # at any moment.
+                # Caught rather than checked first: a running study may move a run at any moment.
                 if not isinstance(error.__cause__, FileNotFoundError):
                     raise
     return study

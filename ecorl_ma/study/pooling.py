@@ -34,8 +34,10 @@ def pool(pools: list[Pool], added: list[Pool]) -> dict[str, Pool]:
     same = paired(added, pools, _in_same_folder, lambda new, old: not _differences(old, new))
     namesakes = {each.arm.name: each for each in pools}
     taken = {each.arm.folder for each in pools}
-    homes = {}
+    homes: dict[str, Pool] = {}
     for place, new in enumerate(added):
+        if isinstance(new.arm, ImportedArm) and (host := homes.get(new.arm.beside or "")):
+            new.arm.beside = host.arm.folder
         home = homes[new.arm.folder] = same.get(place, new)
         if home is not new:
             _take_runs(home, new)
@@ -74,10 +76,10 @@ def _differences(one: Pool, other: Pool) -> list[str]:
         case ImportedArm() as ours, ImportedArm() as theirs:
             # Nothing is known of their settings, so they are the same unless their runs disagree.
             shared = one.runs.keys() & other.runs.keys()
-            if [*ours.factors.values()] != [*theirs.factors.values()] or not (
-                shared or ours.score_label == theirs.score_label
-            ):
-                return ["they are another arm, or another kind of score"]
+            apart = len({ours.beside, theirs.beside} - {None}) > 1
+            unlike = not shared and (apart or ours.score_label != theirs.score_label)
+            if unlike or [*ours.factors.values()] != [*theirs.factors.values()]:
+                return ["they are of another group, or another kind of score"]
             agree = all(one.runs[s].record.files == other.runs[s].record.files for s in shared)
             return [] if agree else ["other curves"]
         case ArmRecord() as ours, ArmRecord() as theirs:

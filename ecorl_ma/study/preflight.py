@@ -17,7 +17,7 @@ from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.registry.fingerprint import default_attributes, fingerprint, revision_of
 from ecorl_ma.registry.modules import Modules, newly_imported
-from ecorl_ma.registry.sources import file_name, sources_of
+from ecorl_ma.registry.sources import file_name, libraries_of, sources_of
 from ecorl_ma.results.identity import folder_name
 from ecorl_ma.results.records import ArmRecord, PluginRecord, StudyRecord
 from ecorl_ma.study.run import RunSpec
@@ -208,6 +208,7 @@ def plugin_record(plugin: Plugin, built: Any, world: object = None) -> PluginRec
         chosen=_chosen(built, [name for name, value in stored.items() if value is None]),
         digests=digests,
         sources=sources.digests,
+        libraries=libraries_of(world),
         revision=revision_of(factory if built is None else built),
         defaulted=[*usual, *_at_default(plugin)],
         beyond_digests=sorted(sources.beyond_digest),

@@ -1,13 +1,14 @@
 """However a set of runs comes together, the study has the same groups, scores and gains."""
 
 import itertools
+import json
 import random
 import shutil
 import sys
 
 import pandas as pd
 import pytest
-from study.helpers import run
+from study.helpers import rewrite, run
 
 import ecorl_ma
 from ecorl_ma.results.stored import read_study
@@ -196,3 +197,32 @@ def test_tasks_that_differ_in_a_helper_package_are_not_one_group(tmp_path, monke
         studies.append(run(package.with_name("study"), TEACHERS[:2], task=task, seeds=1, **SHORT))
     summary = ecorl_ma.load(joined(tmp_path / "both", *studies)).summary
     assert summary["baseline"].tolist() == ["mine / none"] * 2 + ["mine #2 / none"] * 2
+
+
+def test_imports_of_one_name_beside_two_groups_stay_apart(tmp_path):
+    out = trained(TEACHERS[:2], [0])(tmp_path)
+    hosts = [f"lessons of {steps} / none" for steps in LESSONS]
+    for seed, host in enumerate(hosts):
+        both = ecorl_ma.import_curves(curves({"ppo": 0}, [seed]), out, beside=host)
+    assert both.summary["baseline"].tolist()[4:] == hosts
+
+
+def test_an_import_stays_beside_its_arm_when_a_join_moves_that(tmp_path):
+    first = trained(TEACHERS[:2], [0])(tmp_path / "first")
+    second = shutil.copytree(first, tmp_path / "second")
+    moved = read_study(second).record.arms[2]
+    (second / "runs" / moved.folder).rename(second / "runs/elsewhere")
+
+    def rename(study):
+        study.update(json.loads(json.dumps(study).replace(moved.folder, "elsewhere")))
+
+    rewrite(second / "study.json", rename)
+    ecorl_ma.import_curves(curves({"ppo": 0}, [0]), second, beside=moved.name)
+    summary = ecorl_ma.load(joined(tmp_path / "both", first, second)).summary
+    assert summary["baseline"].iloc[-1] == moved.name
+
+
+def test_planned_batches_are_still_told_after_an_arm_is_added(tmp_path):
+    run(tmp_path, TEACHERS[:2], seeds=1, max_seeds=2, **SHORT)
+    methods = ecorl_ma.import_curves(curves({"ppo": 0}, [0]), tmp_path).methods()
+    assert "Seeds were planned in batches of 1 and 1" in methods

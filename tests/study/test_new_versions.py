@@ -2,14 +2,17 @@
 
 import functools
 import inspect
+from importlib.metadata import version
 
+import gymnasium
 import pytest
-from study.helpers import results, run
+from study.helpers import results, rewrite, run
 
 import ecorl_ma
 import teachers
 from ecorl_ma import InputError
-from ecorl_ma.registry import fingerprint
+from ecorl_ma.registry import fingerprint, resolve
+from ecorl_ma.registry.sources import libraries_of
 
 
 @pytest.fixture
@@ -88,3 +91,40 @@ def test_a_revised_teacher_inside_the_user_s_own_is_noticed(tmp_path, monkeypatc
     monkeypatch.setattr(teachers.Uniform, "revision", 2, raising=False)
     with pytest.raises(InputError, match="class Uniform is new or revised"):
         run(out, f"{tmp_path}/mine.py:Mine", seeds=2)
+
+
+def test_a_new_option_that_is_set_to_none_makes_another_arm(tmp_path, add_option):
+    run(tmp_path, "uniform", seeds=1)
+    add_option(1)
+    with pytest.raises(InputError, match="option extra was unset, is now None"):
+        run(tmp_path, {"uniform": resolve("teacher", "uniform", {"extra": None})}, seeds=1)
+
+
+def test_an_object_in_place_of_none_makes_another_arm(tmp_path, add_option):
+    add_option(None)
+    run(tmp_path, "uniform", seeds=1)
+    given = {"uniform": resolve("teacher", "uniform", {"extra": range(3)})}
+    with pytest.raises(InputError, match="option extra was None, is now a file or an object"):
+        run(tmp_path, given, seeds=1, how={"keep_runs": True})
+
+
+def test_another_version_of_the_env_s_library_counts_as_edited_code(tmp_path, no_page):
+    (tmp_path / "pole.toml").write_text(
+        'env = "CartPole-v1"\n[knobs.gravity]\nlow = 5\nhigh = 9.8\ndefault = 9.8\n'
+    )
+    options = {"task": str(tmp_path / "pole.toml"), "student": "random", "episodic": True}
+    out = run(tmp_path / "out", seeds=1, **options)
+
+    def downgrade(study):
+        assert study["arms"][0]["task"]["libraries"] == {"gymnasium": version("gymnasium")}
+        study["arms"][0]["task"]["libraries"]["gymnasium"] = "0.1"
+
+    rewrite(out / "study.json", downgrade)
+    with pytest.raises(InputError, match=r"gymnasium was 0\.1, is now .*--keep-runs"):
+        run(out, seeds=2, **options)
+
+
+def test_an_env_s_library_is_found_behind_gymnasium_s_wrappers():
+    pytest.importorskip("minigrid")
+    found = libraries_of(gymnasium.make("MiniGrid-Empty-5x5-v0"))
+    assert found == {"minigrid": version("minigrid")}

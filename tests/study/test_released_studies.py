@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from study.helpers import results
+from study.helpers import results, rewrite
 
 import ecorl_ma
+from ecorl_ma.report.cautions import cautions
+from ecorl_ma.results.stored import read_study
 
 KEPT = Path(__file__).parent / "formats/2"
 MADE = runpy.run_path(str(KEPT / "made.py"))
@@ -66,3 +68,21 @@ def test_a_kept_checkpoint_goes_on_or_its_run_is_made_again(in_a_copy):
     unbroken = ecorl_ma.compare(**options, out="unbroken").student("none")
     for name, weights in unbroken.weights().items():
         assert (continued.weights()[name] == weights).all()
+
+
+@pytest.mark.parametrize("sign", ["a knob in the label", "the validation scores"])
+def test_an_evaluation_that_ignored_its_task_is_left_out_with_a_warning(sign, in_a_copy):
+    before = ecorl_ma.load("evaluated")
+    folder = Path(before._findings.evaluations[0].folder)
+    if sign == "a knob in the label":
+        rewrite(folder / "evaluation.json", lambda old: old.update(task="hunting:dynamics=0.3"))
+    else:
+        for run in read_study("evaluated").runs:
+            last = [run.curve()["score"].iloc[-1]]
+            path = folder / run.arm.folder / run.folder.name / "run.json"
+            rewrite(path, lambda old, last=last: old.update(scores=last))
+    after = ecorl_ma.load("evaluated")
+    for table in (after.transfer, after.transfer_scores):
+        assert set(table["evaluation"]) == {"sweep of dynamics"}
+    assert any(folder.name in warning for warning in cautions(after._findings))
+    assert "size=6" not in after.table("markdown", "transfer")

@@ -1,6 +1,7 @@
 """An interruption loses no finished run and changes no number."""
 
 import errno
+import functools
 import itertools
 import multiprocessing
 import os
@@ -16,6 +17,7 @@ import pytest
 from study.helpers import DQN, MISHAP_STEP, TINY, TINY_FLAGS, results, run
 
 import ecorl_ma
+from ecorl_ma.study import checkpoints
 from ecorl_ma.study.checkpoints import read_checkpoint, write_checkpoint
 from ecorl_ma.study.execute import run_study
 from ecorl_ma.study.job import Checkpoint, Ended, Job, Notice, work
@@ -164,7 +166,7 @@ def test_a_new_process_continues_where_the_last_stopped(tmp_path, puppet):
         lambda content: content[: len(content) // 2],
         lambda content: b"",
         lambda content: content[:-9] + bytes([content[-9] ^ 1]) + content[-8:],
-        lambda content: content.replace(b"format 1", b"format 2", 1),
+        lambda content: content.replace(b"format 2", b"format 3", 1),
     ],
     ids=["truncated", "empty", "one bit", "newer"],
 )
@@ -246,3 +248,19 @@ def test_a_checkpoint_is_for_its_own_run_only(tmp_path):
     assert read_checkpoint(tmp_path, "seed 0") == b"state"
     with pytest.raises(ecorl_ma.EcorlError, match="another version or spec"):
         read_checkpoint(tmp_path, "seed 1")
+
+
+def test_a_checkpoint_is_loaded_only_by_the_user_who_wrote_it(tmp_path, monkeypatch):
+    def as_user(name):
+        monkeypatch.setattr(checkpoints, "user_state_path", lambda _: tmp_path / name)
+        monkeypatch.setattr(
+            checkpoints, "_secret", functools.cache(checkpoints._secret.__wrapped__)
+        )
+
+    as_user("colleague")
+    write_checkpoint(tmp_path, "seed 0", b"state")
+    as_user("me")
+    with pytest.raises(ecorl_ma.EcorlError, match="another user"):
+        read_checkpoint(tmp_path, "seed 0")
+    as_user("colleague")
+    assert read_checkpoint(tmp_path, "seed 0") == b"state"
