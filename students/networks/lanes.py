@@ -218,16 +218,15 @@ def store_transposed(typing: Any, matrix: Any, row: Any, column: Any, result: An
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         square = Tile(LANES, LANES).places
-        # Riffling the top half of the rows with the bottom half log2(LANES) times transposes them.
-        half = LANES // 2
-        riffles = [
-            _lane_order([start + i // 2 + i % 2 * LANES for i in range(LANES)])
-            for start in (0, half)
-        ]
         rows = _loaded(context, builder, matrix, args, square)
-        for _ in range(half.bit_length()):
-            pairs = zip(rows[:half], rows[half:], strict=True)
-            rows = [builder.shuffle_vector(*pair, order) for pair in pairs for order in riffles]
+        # Swap the two off-diagonal quarters of each block, then of its quarters, and so on. These
+        # shuffles keep within AVX2's half registers, or move them whole.
+        for size in (8, 4, 2, 1):
+            upper = [lane + LANES - size if lane & size else lane for lane in range(LANES)]
+            orders = _lane_order(upper), _lane_order([lane + size for lane in upper])
+            for i in (i for i in range(LANES) if not i & size):
+                pair = rows[i], rows[i + size]
+                rows[i], rows[i + size] = (builder.shuffle_vector(*pair, each) for each in orders)
         addresses = _addresses(context, builder, result, (args[3], args[2], args[1]), square)
         for values, address in zip(rows, addresses, strict=True):
             builder.store(values, address, align=4)
