@@ -12,6 +12,7 @@ scenario = protocols_scenario(
     "Figure 5's lives in the authors' setup",
     panels,
     [h2(*panel) for panel in panels.items() for h2 in (over_no_shaping, over_reward_shaping)],
+    looks=(10, 20),  # the second batch is for when H2 is undecided on tool-making
 )
 
 if __name__ == "__main__":

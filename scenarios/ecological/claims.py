@@ -97,11 +97,24 @@ class Claim:
         return max(supporting), min(1.0, len(refuting) * min(refuting))
 
 
-def verdicts(scores: Scores, family: Sequence[Claim]) -> list[str]:
-    """A verdict on each claim. A lead that is shown to be both real and small is reproduced."""
-    evidence = np.reshape([claim.evidence(scores) for claim in family], (-1, 2))
-    shown, refuted = (holm(p, np.ones(len(family))) <= ERROR_RATE for p in evidence.T)
-    return np.select([shown, refuted], [REPRODUCED, NOT_REPRODUCED], INCONCLUSIVE).tolist()
+def verdicts(scores: Scores, family: Sequence[Claim], looks: Sequence[int] = ()) -> list[str]:
+    """A verdict on each claim. A lead that is shown to be both real and small is reproduced.
+
+    Args:
+        scores: Those of every setup in the claims.
+        family: The claims that share the error rate.
+        looks: The number of seeds after each planned batch. Each look has an equal part of the
+            error rate, and a claim keeps the first verdict that it gets.
+    """
+    table, found = scores.table, np.full(len(family), INCONCLUSIVE, object)
+    for seeds in looks or [np.inf]:
+        so_far = Scores(table[table["seed"] < seeds])
+        evidence = np.reshape([claim.evidence(so_far) for claim in family], (-1, 2))
+        rate = ERROR_RATE / (len(looks) or 1)
+        shown, refuted = (holm(p, np.ones(len(family))) <= rate for p in evidence.T)
+        now = np.select([shown, refuted], [REPRODUCED, NOT_REPRODUCED], INCONCLUSIVE)
+        found = np.where(found == INCONCLUSIVE, now, found)
+    return found.tolist()
 
 
 def _by_seed(term: Setup | Contrast, scores: Scores, measure: str) -> pd.Series:

@@ -37,12 +37,15 @@ def protocols_scenario(
     panels: Panels,
     claims: Sequence[Claim],
     published: Mapping[Setup, float] | None = None,
+    looks: Sequence[int] = (),
 ) -> Scenario:
-    """As `curves_scenario`. The figure marks each `published` score."""
+    """As `curves_scenario`. The figure marks `published` scores; `looks` are as in `verdicts`."""
 
     def present(late: Scores, stem: Path) -> Iterator[Path]:
         protocols = by_protocol(late)
-        yield publish(stem, means_table(protocols, panels), verdicts_table(protocols, claims))
+        yield publish(
+            stem, means_table(protocols, panels), verdicts_table(protocols, claims, looks)
+        )
         yield from save(_figure(protocols, panels, published or {}), stem)
 
     setups = [setup for panel in panels.values() for setup in panel.values()]
@@ -89,12 +92,14 @@ def means_table(protocols: Mapping[str, Scores], panels: Panels) -> Table:
     return table_of(["Arm", "Seeds", *(f"Mean `final`, {name}" for name in protocols)], rows)
 
 
-def verdicts_table(protocols: Mapping[str, Scores], claims: Sequence[Claim]) -> Table:
+def verdicts_table(
+    protocols: Mapping[str, Scores], claims: Sequence[Claim], looks: Sequence[int]
+) -> Table:
     """The claims are one family under each protocol."""
     columns = [
         [
             f"{claim.estimate(scores).text('+z.2f')}, **{verdict}**"
-            for claim, verdict in zip(claims, verdicts(scores, claims), strict=True)
+            for claim, verdict in zip(claims, verdicts(scores, claims, looks), strict=True)
         ]
         for scores in protocols.values()
     ]

@@ -29,6 +29,15 @@ def test_a_lead_is_over_the_best_rival_and_ignores_stray_seeds():
     assert Claim("", lead(C, B)).estimate(found) == pytest.approx((0.3, 0.3, 0.3))
 
 
+def test_each_planned_look_has_half_the_error_rate_and_its_verdict_stands():
+    claims, low = [Claim("", lead(A, B))], np.arange(8.0)
+    four = scores({A: low[:4] + 10, B: low[:4]})  # p = 2/70 lies between 2.5% and 5%
+    assert (verdicts(four, claims), verdicts(four, claims, (4, 8))) == ([YES], [OPEN])
+    assert verdicts(scores({A: low + 10, B: low}), claims, (4, 8)) == [YES]
+    mixed = scores({A: [*low[:5] + 10, -1, -2, -3], B: low})
+    assert (verdicts(mixed, claims), verdicts(mixed, claims, (5, 8))) == ([OPEN], [YES])
+
+
 def test_the_evidence_is_the_exact_rank_test_of_the_weakest_part():
     a, b, c = np.random.default_rng(0).normal([[0.1], [0], [0.07]], 0.02, (3, 8))
     found = Claim("", lead(A, B, C)).evidence(scores({A: a, B: b, C: c}))
