@@ -107,7 +107,7 @@ def verdicts(scores: Scores, family: Sequence[Claim], looks: Sequence[int] = ())
             error rate, and a claim keeps the first verdict that it gets.
     """
     table, found = scores.table, np.full(len(family), INCONCLUSIVE, object)
-    for seeds in looks or [np.inf]:
+    for seeds in looks or [table["seed"].max() + 1]:
         so_far = Scores(table[table["seed"] < seeds])
         evidence = np.reshape([claim.evidence(so_far) for claim in family], (-1, 2))
         rate = ERROR_RATE / (len(looks) or 1)
