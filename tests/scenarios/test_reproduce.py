@@ -8,8 +8,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from ecorl_ma.experiment import Scores
 from ecorl_ma.support import style
 from scenarios.benchmark.settings import PROBLEMS
+from scenarios.ecological import authors, setups
+from scenarios.ecological.hypotheses import PUBLISHED
+from scenarios.ecological.protocols import by_protocol
 from scenarios.shipped import SHIPPED
 
 RESULTS = Path(__file__).parents[2] / "docs" / "results.md"
@@ -110,3 +114,13 @@ def test_the_manual_has_the_verdicts_that_the_shipped_scores_give(name, reproduc
         assert claims in manual
         by_arm = RESULTS.with_name("results-by-arm.md").read_text(encoding="utf-8")
         assert all(table in by_arm for table in arms)
+
+
+@pytest.mark.parametrize("label", PUBLISHED)
+def test_the_manual_opens_with_the_means_of_the_shipped_scores(label):
+    ours = by_protocol(Scores.read(SHIPPED / "figure-3-paper.csv")).values()
+    runs = [scores[authors.conditions("tool-making")[label]] for scores in ours]
+    runs.append(Scores.read(SHIPPED / "figure-3.csv")[setups.conditions("tool-making")[label]])
+    means = [PUBLISHED[label], *(each["final"].mean() for each in runs)]
+    row = " | ".join([label, *(f"{mean:.2f}" for mean in means)])
+    assert f"| {row} |" in RESULTS.read_text(encoding="utf-8")
