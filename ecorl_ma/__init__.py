@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from ecorl_ma.worlds.gym import GymTask
     from ecorl_ma.worlds.parallel import ParallelTask
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Context",

@@ -1,7 +1,7 @@
 """What a teacher or student is told about its run when it is built."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gymnasium import Space
@@ -25,6 +25,7 @@ class Context:
         episodic: Whether training has episodes, or is one life with no resets.
         worlds: The number of parallel environments that the student trains on.
         agents: For a `ParallelTask`, each agent's observation space and action space.
+        settings: By a student's name, the options that suit it on this task.
     """
 
     observation_space: Space
@@ -38,3 +39,4 @@ class Context:
     episodic: bool = True
     worlds: int = 1
     agents: Mapping[Any, tuple[Space, Space]] | None = None
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

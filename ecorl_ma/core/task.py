@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.knobs import Knob, check_shaping, chosen_knobs, with_defaults
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.student import Policy
@@ -93,6 +94,8 @@ class Task(ABC):
     """The time limit of an episode, in episodic training."""
     endless: bool = True
     """Whether it supports training in one life, with no resets."""
+    defaults: Defaults = Defaults()
+    """How it is trained where the user does not say."""
     validation: Validation = Validation()
     """The default evaluation protocol."""
     fewest_validation_tasks: int | None = None

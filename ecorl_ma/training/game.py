@@ -72,6 +72,7 @@ class Game:
             episodic=self.episodic,
             worlds=worlds,
             agents=self.task.agent_spaces,
+            settings=self.task.defaults.settings,
         )
 
     def checked_action(self, action: Any) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.knobs import Knob
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.core.world import Transition, Trials, World
@@ -19,6 +20,7 @@ from ecorl_ma.mdp.model import DISCOUNT, cell_value, choices, pairs
 from ecorl_ma.mdp.robot import DEFAULTS
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.options import Count, Share, checked
+from ecorl_ma.worlds.tuned import SETTINGS
 
 STATES = ("high", "low")
 ACTIONS = ("search", "wait", "recharge")
@@ -47,6 +49,7 @@ class Robot(Task):
         horizon: The time limit of an episode, in episodic training.
     """
 
+    defaults = Defaults(settings=SETTINGS)
     action_names = ACTIONS
     keys: Mapping[str, int] = MappingProxyType({name[0]: i for i, name in enumerate(ACTIONS)})
     validation = Validation(steps=1, epsilon=0.0)

@@ -50,6 +50,8 @@ class PPO:
         device: Where the PyTorch back end runs.
     """
 
+    default_worlds = 16
+
     @checked
     def __init__(
         self,

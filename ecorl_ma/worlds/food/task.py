@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.knobs import Knob, check_shaping
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.task import Task, Validation
@@ -20,6 +21,7 @@ from ecorl_ma.worlds.food.arenas import Arenas
 from ecorl_ma.worlds.food.forager import forage
 from ecorl_ma.worlds.food.physics import ANYWHERE, action_of
 from ecorl_ma.worlds.kernels import spawn_taker, unchecked
+from ecorl_ma.worlds.tuned import SETTINGS
 
 MOST_FOOD = 500
 SHORTEST_SPAWN = 5.0
@@ -61,6 +63,7 @@ class FoodCollector(Task):
         horizon: The time limit of an episode, in episodic training.
     """
 
+    defaults = Defaults(settings=SETTINGS)
     rewards = ("sparse", "distance")
     validation = Validation(steps=200)
     score_label = "mean return on validation tasks"

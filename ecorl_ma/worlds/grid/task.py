@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.knobs import Knob, check_shaping
 from ecorl_ma.core.suites import Suite, Variant
 from ecorl_ma.core.task import Task, Validation
@@ -22,6 +23,7 @@ from ecorl_ma.worlds.grid.blueprint import Blueprint
 from ecorl_ma.worlds.grid.reading import read_blueprint
 from ecorl_ma.worlds.grid.state import SOLVE_REWARD, Action, Reward, Scene
 from ecorl_ma.worlds.grid.world import MAX_AGE, AuthorsEpisodes, GridTrials, GridWorld
+from ecorl_ma.worlds.tuned import SETTINGS
 
 Size = Annotated[int, Field(ge=floors.MIN_SIZE, le=floors.MAX_SIZE)]
 Rules = Literal["text", "authors"]
@@ -55,6 +57,7 @@ class GridTask(Task):
             authors' rules.
     """
 
+    defaults = Defaults(settings=SETTINGS)
     rewards = tuple(reward.name.lower().replace("_", "-") for reward in Reward)
     reward_size = SOLVE_REWARD
     planner_label = "ceiling"

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.knobs import Knob, check_shaping, with_defaults
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.suites import Suite
@@ -21,6 +22,7 @@ from ecorl_ma.worlds.maze import layouts, rules
 from ecorl_ma.worlds.maze.batch import layout_shape, shortest_path
 from ecorl_ma.worlds.maze.reading import read_plans
 from ecorl_ma.worlds.maze.world import MazeTrials, MazeWorld
+from ecorl_ma.worlds.tuned import SETTINGS
 
 MOST_WALLS, USUAL_WALLS = 130, 60
 # With fewer walls there are so few mazes that training would meet a suite's by chance.
@@ -38,6 +40,7 @@ class Maze(Task):
         horizon: The steps in an episode.
     """
 
+    defaults = Defaults(settings=SETTINGS)
     endless = False
     validation = Validation(steps=250, epsilon=0.05)
     planner_label = "ceiling"
