@@ -32,7 +32,13 @@ def gradient_norm(gradient: Array) -> float:
     total = np.float32(0)
     for i in range(len(gradient)):
         total += gradient[i] * gradient[i]
-    return np.sqrt(total)
+    if total < np.inf:
+        return np.sqrt(total)
+    # A diverging network's squares overflow long before its gradient does, which can be clipped.
+    wide = 0.0
+    for i in range(len(gradient)):
+        wide += np.float64(gradient[i]) ** 2
+    return np.float32(np.sqrt(wide))
 
 
 @compiled
