@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -37,7 +38,12 @@ def _with_every_option(function: Any) -> Any:
 @passes_on_task_options
 @_with_every_option
 def compare(
-    task: object = None, teacher: object = None, student: object = None, **options: Any
+    task: object = None,
+    teacher: object = None,
+    student: object = None,
+    *,
+    on_validation: Callable[[str, int, int, float], object] | None = None,
+    **options: Any,
 ) -> "Results":
     """Train `student` on `task` under each teacher, write the report, and return the results.
 
@@ -53,14 +59,16 @@ def compare(
         teacher: The teachers to compare, which may also be given as `teachers`. By default "none",
             "linear", "mastery" and "auto".
         student: The student, or several. By default "double-dqn".
+        on_validation: Called in this process with the arm, seed, step and score of each validation,
+            while the runs train. If it raises an error, the study warns and goes on without it.
         **options: Any flag of `ecorl compare`, such as `seeds=10`, `max_seeds=30` or `out="first"`.
             The manual's page on studies lists them. Other keywords are options of the task.
 
     Returns:
         The study's results, with those of earlier calls in the same folder.
     """
-    plugins = {"task": task, "teacher": teacher, "student": student}
-    given = options_from({name: x for name, x in plugins.items() if x is not None} | options)
+    named = {"task": task, "teacher": teacher, "student": student, "on_validation": on_validation}
+    given = options_from({name: x for name, x in named.items() if x is not None} | options)
     study, directory, planned = carry_out(given)
 
     # Slow to import, so not before the first step.

@@ -21,10 +21,10 @@ from ecorl_ma.study.job import (
     Points,
     Progress,
 )
+from ecorl_ma.study.loggers import RunLog
 from ecorl_ma.study.progress import Display
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.study.scoring import ScoringSpec
-from ecorl_ma.study.tensorboard import EventLog
 from ecorl_ma.support.errors import EcorlError, InputError
 
 ATTEMPTS = 3
@@ -37,7 +37,7 @@ class Ticket:
 
     spec: RunSpec | ScoringSpec
     folder: Path
-    tensorboard_folder: Path | None = None
+    log: RunLog | None = None
     modules: Modules = field(default_factory=dict)
     deaths: int = 0
     saved_step: int = 0
@@ -58,7 +58,6 @@ class Coordinator:
         self._waiting = deque(tickets)
         self._running: dict[object, Ticket] = {}
         self.display = display
-        self._event_logs: dict[Ticket, EventLog] = {}
         self._checkpoint_seconds = checkpoint_seconds
         self._script_imports = script_imports()
         for name, file in {k: v for ticket in tickets for k, v in ticket.modules.items()}.items():
@@ -78,12 +77,18 @@ class Coordinator:
             return None
         ticket = self._running[worker] = self._waiting.popleft()
         checkpoint = self._checkpoint(ticket)
-        if ticket.tensorboard_folder:
-            self._event_logs[ticket] = EventLog(ticket.tensorboard_folder)
-        logged = ticket in self._event_logs
+        if ticket.log:
+            ticket.log.begin()
+        logged = bool(ticket.log and ticket.log.loggers)
         modules = self._script_imports | ticket.modules
         seconds = self._checkpoint_seconds, progress_seconds
         return Job(ticket.spec, checkpoint, *seconds, logged, modules)
+
+    def close(self) -> None:
+        """Let go of the loggers of the runs that were interrupted."""
+        for ticket in (*self._running.values(), *self._waiting):
+            if ticket.log:
+                ticket.log.close()
 
     def _checkpoint(self, ticket: Ticket) -> bytes | None:
         """The run's own latest state, or else the last that was kept under a smaller budget."""
@@ -107,8 +112,8 @@ class Coordinator:
         match event:
             case Progress(step, score):
                 self.display.advance(ticket.title, step, score)
-            case Points(points):
-                self._event_logs[ticket].add(points)
+            case Points(points) if ticket.log:
+                ticket.log.add(points)
             case Checkpoint(step, state, final):
                 write_checkpoint(ticket.folder, ticket.checkpoint_key(), state, final)
                 if step > ticket.saved_step:
@@ -122,6 +127,8 @@ class Coordinator:
                 store.write_run(ticket.folder, record, files)
                 self.display.end(ticket.title, record)
                 del self._running[worker]
+                if ticket.log:
+                    ticket.log.close(record.status)
             case Died(cause) if ticket.deaths + 1 < ATTEMPTS:
                 self.display.notice(
                     ticket.title, f"its worker died ({cause}), so it is tried again"

@@ -8,13 +8,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from ecorl_ma.results.identity import readable_name
 from ecorl_ma.results.records import StudyRecord
 from ecorl_ma.results.stored import read_study, run_folder
-from ecorl_ma.study import store, tensorboard
+from ecorl_ma.study import store
 from ecorl_ma.study.cluster import connected, run_on_cluster
 from ecorl_ma.study.coordinator import Coordinator, Ticket
 from ecorl_ma.study.estimate import estimate
+from ecorl_ma.study.loggers import Loggers, RunLog, loggers_of
 from ecorl_ma.study.memory import workers_that_fit
 from ecorl_ma.study.merging import merge
 from ecorl_ma.study.opening import Opening, Wanted, as_part
@@ -35,12 +35,14 @@ Out = str | os.PathLike[str] | None
 
 def dry_run(study: Study, out: Out, execution: Execution) -> tuple[Opening, int]:
     """Make the checks of `run_study`, and also return the runs at once. Nothing is written."""
+    loggers_of(execution)
     given, directory, at_once = _checked(study, out, execution)
     return Opening(study, given, directory, execution), at_once
 
 
 def run_study(study: Study, out: Out, execution: Execution) -> Path:
     """Run what is not yet finished in `out`, and return that directory."""
+    loggers = loggers_of(execution)
     given, directory, at_once = _checked(study, out, execution)
     if not directory.exists():  # refuse before the folder is made
         Opening(study, given, directory, execution)
@@ -55,7 +57,7 @@ def run_study(study: Study, out: Out, execution: Execution) -> Path:
         if execution.console and opening.unfinished():
             notice("time", estimate(study, opening.unfinished(), at_once))
         while wanted:
-            tickets = _unfinished(study, arms, wanted, record, directory, execution)
+            tickets = _unfinished(study, arms, wanted, record, directory, execution, loggers)
             with Display(execution.console, len(tickets), study.steps) as display:
                 kept = sum(map(len, wanted.values())) - len(tickets)
                 runs = count(len(tickets), "run")
@@ -70,8 +72,6 @@ def run_study(study: Study, out: Out, execution: Execution) -> Path:
 
 def _checked(study: Study, out: Out, execution: Execution) -> tuple[StudyRecord, Path, int]:
     """The study's record, its directory and the number of runs at once; or a refusal."""
-    if execution.tensorboard:
-        tensorboard.check_installed()
     design = {"factor": study.factor, "baseline": study.baseline}
     given = preflight(study).model_copy(update=design)
     directory = default_directory(given, execution.keep_checkpoints) if out is None else out
@@ -122,6 +122,8 @@ def run_jobs(coordinator: Coordinator, client: Any, at_once: int, execution: Exe
         raise
     except EcorlError as error:
         raise EcorlError(f"{error}. {HOW_TO_RESUME}") from error
+    finally:
+        coordinator.close()
 
 
 def _unfinished(
@@ -131,6 +133,7 @@ def _unfinished(
     stored: StudyRecord,
     directory: Path,
     execution: Execution,
+    loggers: Loggers,
 ) -> list[Ticket]:
     """Seed by seed, so that a study in progress already compares all its arms."""
     records = {record.folder: record for record in stored.trained}
@@ -149,10 +152,7 @@ def _unfinished(
                 weights=arm.start.weights(seed) if arm.start else None,
                 keep_checkpoint=execution.keep_checkpoints,
             )
-            events = directory / "tensorboard" / readable_name(record) / f"seed-{seed}"
-            logged = events if execution.tensorboard else None
-            tickets.append(
-                Ticket(spec, run_folder(directory, record, seed), logged, record.modules())
-            )
+            log = RunLog(loggers, directory, record, seed)
+            tickets.append(Ticket(spec, run_folder(directory, record, seed), log, record.modules()))
     order = {seed: place for place, seed in enumerate(study.seeds)}
     return sorted(tickets, key=lambda ticket: order[ticket.spec.seed])

@@ -4,7 +4,7 @@
 # `_option` and `_switch` make fields, not shared default values.
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -73,6 +73,9 @@ class Execution:
     tensorboard: bool = _switch(
         "Also write TensorBoard logs, to OUT/tensorboard.", "--no-tensorboard"
     )
+    wandb: str | None = _option(None, "Also log each run to this W&B project.", "PROJECT")
+    on_validation: Callable[[str, int, int, float], object] | None = None
+    """From Python, what is called with each validation's arm, seed, step and score."""
     console: "Console | None" = None
     """Where progress is shown."""
 
@@ -80,6 +83,7 @@ class Execution:
         kinds: dict[str, Any] = {f.name: bool for f in dataclasses.fields(self) if f.type is bool}
         kinds["workers"] = Annotated[int, Field(ge=1, le=MAX_WORKERS)] | None
         kinds["checkpoint_seconds"] = Annotated[float, Field(ge=0)]
+        kinds["wandb"] = Annotated[str, Field(min_length=1)] | None
         for name, kind in kinds.items():
             object.__setattr__(self, name, check_value(name, getattr(self, name), kind))
 
@@ -190,7 +194,7 @@ def in_the_singular(given: Mapping[str, Any]) -> dict[str, Any]:
 def options_from(keywords: Mapping[str, Any]) -> Options:
     """The options of a call from Python, in which any other keyword is for the task."""
     given = in_the_singular(keywords)
-    own = {name: given.pop(name) for name in OPTIONS if name in given}
+    own = {name: given.pop(name) for name in (*OPTIONS, "on_validation") if name in given}
     return Options(**own, task_options=given)
 
 

@@ -111,7 +111,10 @@ def test_a_script_s_own_module_travels_with_a_client_that_stays_open(
     monkeypatch.syspath_prepend(tmp_path)
     teacher = runpy.run_path(tmp_path / "script.py")["harder"]
     settings = TINY | {"seeds": 1, "out": tmp_path / "there", "progress": False}
+    seen = []
+    settings["on_validation"] = lambda arm, seed, step, score: seen.append(step)
     found = ecorl_ma.compare("robot", teacher, "tabular-q", cluster=cluster.client, **settings)
+    assert seen == list(range(0, 201, 40))
     assert results(found.directory) == results(run(tmp_path / "here", teacher, seeds=1))
     assert cluster.client.status == "running"
 
