@@ -1,8 +1,9 @@
 from collections import Counter
+from typing import Any
 
-from ecorl_ma import Knob, LessonReport, Shaping
+from ecorl_ma import Context, Knob, LessonReport, Shaping
 from ecorl_ma.options import Count, Share, checked
-from teachers.knobs import ControlsKnobs, KnobNames, draw
+from teachers.knobs import ControlsKnobs, KnobNames, draw, shown
 from teachers.mastery import check_thresholds
 
 Bound = tuple[str, str]
@@ -54,7 +55,11 @@ class ADR(ControlsKnobs):
             knob, side = bounds[rng.integers(len(bounds))]
             shaping[knob.name] = knob.nearest(self._bound(knob, side))
             self._test(knob, side, shaping, report)
+        report.note(", ".join(map(self._range, knobs)))
         return shaping
+
+    def ranges(self, context: Context) -> dict[str, Any]:
+        return {"widen_at": (0.35, 0.9), "tests": (1, 20), "tasks": (4, 40)}
 
     def _test(self, knob: Knob, side: str, shaping: Shaping, report: LessonReport) -> None:
         """Count a lesson at this bound. After `tests` of them, probe once and move the bound."""
@@ -68,6 +73,11 @@ class ADR(ControlsKnobs):
             self._strides[bound] += 1
         elif success <= self.narrow_at and self._strides[bound]:
             self._strides[bound] -= 1
+        report.note(f"success {success:.2f} at an end, which widens at {self.widen_at:g}")
+
+    def _range(self, knob: Knob) -> str:
+        low, high = (knob.nearest(self._bound(knob, side)) for side in ("low", "high"))
+        return f"{knob.name} drawn from {shown(low)} to {shown(high)}"
 
     def _bound(self, knob: Knob, side: str) -> float:
         moved = self._strides[knob.name, side] * knob.stride

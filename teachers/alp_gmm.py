@@ -53,8 +53,9 @@ class ALPGMM(ControlsKnobs):
                 self._mixture = self._fit(report.rng)
         if self._mixture is None or report.rng.random() < self.uniform:
             setting = report.rng.random(len(knobs))
+            report.note("at random: " + ("to explore" if self._mixture else "no progress is known"))
         else:
-            setting = self._sample(report.rng)
+            setting = self._sample(report)
         self._settings.append(setting)
         return {
             knob.name: knob.nearest(knob.low + share * (knob.high - knob.low))
@@ -64,6 +65,9 @@ class ALPGMM(ControlsKnobs):
     def check(self, context: Context) -> None:
         super().check(context)
         import_extra("sklearn", "mixtures")
+
+    def ranges(self, context: Context) -> dict[str, Any]:
+        return {"window": (20, 200), "refit_every": (10, 50), "uniform": (0.05, 0.5)}
 
     def _record(self, score: float) -> None:
         # Compare within the window only, or a setting mastered long ago would still show progress.
@@ -90,8 +94,9 @@ class ALPGMM(ControlsKnobs):
             ]
         return min(fits, key=lambda mixture: mixture.aic(points))
 
-    def _sample(self, rng: np.random.Generator) -> np.ndarray:
+    def _sample(self, report: LessonReport) -> np.ndarray:
         means, covariances = self._mixture.means_, self._mixture.covariances_
-        progress = means[:, -1]
-        part = rng.choice(len(means), p=progress / progress.sum())
+        shares, rng = means[:, -1] / means[:, -1].sum(), report.rng
+        part = rng.choice(len(means), p=shares)
+        report.note(f"from the one of {len(means)} regions with {shares[part]:.0%} of the progress")
         return rng.multivariate_normal(means[part, :-1], covariances[part, :-1, :-1]).clip(0, 1)

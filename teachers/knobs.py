@@ -13,6 +13,9 @@ from ecorl_ma.plugins import check_ordered, chosen_knobs
 KnobNames = tuple[str, ...]
 Several = Annotated[int, Field(ge=2)]
 
+ARRIVAL = 0.75
+"""The share of the budget after which a curriculum that sets its own pace is on the real task."""
+
 
 class ControlsKnobs:
     """A base for teachers with a `knobs` option, which names the knobs that they control.
@@ -45,18 +48,36 @@ def menu(knobs: Sequence[Knob], most_levels: int) -> list[Shaping]:
     return [dict(combination) for combination in itertools.product(*choices)]
 
 
+def way(knob: Knob) -> list[Any]:
+    """The knob's values from its easy end to the task's own setting, one increment apart.
+
+    A knob with no easy end starts at its low end, or at its high end if low is the task's own.
+    """
+    settings, own = knob.settings(), knob.number(knob.default)
+    if not knob.easy and own == knob.low:
+        settings.reverse()
+    start = knob.number(settings[0])
+    before = [v for v in settings if abs(knob.number(v) - start) < abs(own - start) * (1 - 1e-9)]
+    return [*before, knob.nearest(own)]
+
+
 def route(stages: Sequence[Sequence[Knob]]) -> list[Shaping]:
-    """The settings from every knob's easy end to its other end, one increment at a time.
+    """The settings from every knob's easy end to the task's own, one increment at a time.
 
     The knobs of a stage move together, and each stage begins when the previous one has ended.
     """
-    settings = [{knob.name: knob.settings()[0] for stage in stages for knob in stage}]
+    settings = [{knob.name: way(knob)[0] for stage in stages for knob in stage}]
     for stage in stages:
-        values = {knob.name: knob.settings() for knob in stage}
+        values = {knob.name: way(knob) for knob in stage}
         for index in range(1, max(map(len, values.values()), default=0)):
             moved = {name: each[index] for name, each in values.items() if index < len(each)}
             settings.append(settings[-1] | moved)
     return settings
+
+
+def shown(value: Any) -> str:
+    """A knob's value, for a note."""
+    return value if isinstance(value, str) else f"{value:g}"
 
 
 def draw(knob: Knob, low: float, high: float, rng: np.random.Generator) -> Any:

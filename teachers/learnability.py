@@ -1,6 +1,8 @@
+from typing import Any
+
 import numpy as np
 
-from ecorl_ma import LessonReport, Shaping
+from ecorl_ma import Context, LessonReport, Shaping
 from ecorl_ma.options import Count, checked
 from teachers.knobs import ControlsKnobs, KnobNames, Several, menu
 
@@ -36,4 +38,12 @@ class Learnability(ControlsKnobs):
         success = np.array([self._success.get(index, 0.0) for index in range(len(shapings))])
         weights = success * (1 - success)
         chances = weights / weights.sum() if weights.any() else None
-        return shapings[report.rng.choice(len(shapings), p=chances)]
+        chosen = report.rng.choice(len(shapings), p=chances)
+        if chances is None:
+            report.note("at random: every probe so far was all failures or all successes")
+        else:
+            report.note(f"success {success[chosen]:.2f} here, so a chance of {chances[chosen]:.2f}")
+        return shapings[chosen]
+
+    def ranges(self, context: Context) -> dict[str, Any]:
+        return {"tasks": (3, 30), "levels": (3, 12)}

@@ -1,8 +1,9 @@
 from collections import defaultdict, deque
+from typing import Any
 
 import numpy as np
 
-from ecorl_ma import LessonReport, Shaping
+from ecorl_ma import Context, LessonReport, Shaping
 from ecorl_ma.options import Share, checked
 from teachers.knobs import ControlsKnobs, KnobNames, Several, menu
 
@@ -46,13 +47,20 @@ class LearningProgress(ControlsKnobs):
         untried = [index for index in range(len(shapings)) if index not in self._progress]
         if untried:
             self._chosen = untried[0]
+            report.note(f"trying every setting twice: {len(untried)} to go")
         elif report.rng.random() < self.epsilon:
             self._chosen = int(report.rng.integers(len(shapings)))
+            report.note("at random: to explore")
         else:
             best = max(self._progress.values())
             tied = [index for index, progress in self._progress.items() if progress == best]
             self._chosen = int(report.rng.choice(tied))
+            steepest = f"the reward per step changes fastest here, by {best:.2g} a step"
+            report.note(steepest if best else "at random: the reward is changing nowhere")
         return shapings[self._chosen]
+
+    def ranges(self, context: Context) -> dict[str, Any]:
+        return {"window": (4, 40), "epsilon": (0.02, 0.5), "levels": (3, 12)}
 
     def _record(self, step: int, score: float) -> None:
         scores = self._scores[self._chosen]

@@ -1,21 +1,26 @@
+import itertools
 import math
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ecorl_ma import Context, InputError, Knob, LessonReport, Shaping
 from ecorl_ma.options import Count, KnobValue, checked
-from teachers.knobs import ControlsKnobs, KnobNames
+from teachers.knobs import ARRIVAL, ControlsKnobs, KnobNames, way
 
 
 class Linear(ControlsKnobs):
-    """Ramps each knob from its easy end to its hard end, on a fixed schedule.
+    """Ramps each knob from its easy end to the task's own setting, on a fixed schedule.
 
     Args:
-        every: The training steps between two increments. By default the ramp spans the whole run.
+        every: The training steps between two increments. By default the ramp takes three quarters
+            of the run, which leaves the last quarter for the real task.
         knobs: The knobs to control; by default spawn_distance and any head_start, or else all.
-        start: Each knob's first value; by default its easy end, or its low end if it has none.
-        stop: Each knob's last value; by default its other end.
+        start: Each knob's first value; by default its easy end.
+        stop: Each knob's last value; by default the task's own setting.
         in_order: Move one knob at a time, in the order of `knobs`, rather than all together.
     """
+
+    revision = 2
 
     @checked
     def __init__(
@@ -42,11 +47,13 @@ class Linear(ControlsKnobs):
             if self.every:
                 moved = max(0, report.step // self.every - waited) * knob.stride
             else:
-                last_lesson = max(_needed(report.budget) - report.lesson_steps, 1)
+                # Whole lessons, so that even a run of a few ends on the real task.
+                lessons = max(ARRIVAL * _needed(report.budget) // report.lesson_steps, 1)
+                done = report.step / (lessons * report.lesson_steps)
                 if self.in_order:
-                    moved = max(0, sum(lengths) * report.step / last_lesson - waited) * knob.stride
+                    moved = max(0, sum(lengths) * done - waited) * knob.stride
                 else:
-                    moved = abs(stop - start) * report.step / last_lesson
+                    moved = abs(stop - start) * done
             arrived = moved >= abs(stop - start)
             value = stop if arrived else start + math.copysign(moved, stop - start)
             shaping[knob.name] = knob.nearest(value) if knob.choices else value
@@ -58,10 +65,20 @@ class Linear(ControlsKnobs):
         if not self.every:
             _needed(context.budget)
 
+    def ranges(self, context: Context) -> dict[str, Any]:
+        budget = _needed(context.budget)
+        ranges: dict[str, Any] = {"every": (max(budget // 128, 1), max(budget // 2, 2))}
+        names = [knob.name for knob in self.controlled(context.knobs)]
+        if names[1:]:
+            ranges["in_order"] = [False, True]
+        if 1 < len(names) <= 4 and not (self.start or self.stop):  # those follow the knobs' order
+            ranges["knobs"] = list(itertools.permutations(names))
+        return ranges
+
     def _ramps(self, available: Mapping[str, Knob]) -> Iterator[tuple[Knob, float, float]]:
         knobs = self.controlled(available)
-        starts = self.start or [knob.settings()[0] for knob in knobs]
-        stops = self.stop or [knob.settings()[-1] for knob in knobs]
+        starts = self.start or [way(knob)[0] for knob in knobs]
+        stops = self.stop or [knob.default for knob in knobs]
         if not len(starts) == len(stops) == len(knobs):
             names = ", ".join(knob.name for knob in knobs)
             raise InputError(f"start and stop need one value for each of the knobs {names}")

@@ -29,10 +29,14 @@ class Saved(ControlsKnobs):
             # Saved curricula hold it under this name.
             self._seat = TeacherCodec(self.controlled(report.knobs), about.actions)
         elif report.step < self._next_decision:
+            report.note(f"keeps its choice until step {self._next_decision:.0f}")
             return self._shaping
         shortened = min(1, _needed(report.budget) / about.budget)
         self._next_decision = report.step + about.decision_steps * shortened
-        self._shaping: Shaping = self._seat.act(self._network.act(self._seat.observe(report)))
+        seen = self._seat.observe(report)
+        easy, middle, hard = (seen[-3:] + 1) / 2
+        report.note(f"chose: success {easy:.2f}, {middle:.2f}, {hard:.2f} (easy to hard)")
+        self._shaping: Shaping = self._seat.act(self._network.act(seen))
         return self._shaping
 
     def check(self, context: Context) -> None:

@@ -15,6 +15,7 @@ from ecorl_ma.registry import Plugin
 from ecorl_ma.results.evaluations import evaluation_scores
 from ecorl_ma.results.students import StoredStudent, find_run, stored_student
 from ecorl_ma.results.summary import Findings, read_findings
+from ecorl_ma.results.teaching import all_lessons
 from ecorl_ma.study.evaluate import Request, run_evaluations
 from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import plugins_of
@@ -54,6 +55,11 @@ class Results:
     def comparisons(self) -> pd.DataFrame:
         """A row for each significance test, with its adjusted p-value and verdict."""
         return self._findings.comparisons.copy()
+
+    @property
+    def lessons(self) -> pd.DataFrame:
+        """A row for each lesson of a finished run: arm, seed, and the columns of lessons.csv."""
+        return all_lessons(self._findings.study)
 
     @property
     def suites(self) -> pd.DataFrame:

@@ -85,6 +85,7 @@ class LessonReport:
         episodes: The training episodes that have ended since the previous call of the same method,
             `decide` or `next_level`.
         shaping: The current shaping, which is what `decide` last returned.
+        notes: What `note` has been given.
     """
 
     step: int
@@ -96,6 +97,18 @@ class LessonReport:
     lesson_steps: int = 500
     episodes: Sequence[Episode] = ()
     shaping: Shaping = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        """Give the reason for this decision. It is stored with the lesson, and shown in the report.
+
+        The notes of one call are joined. They replace those of an earlier call in the same lesson,
+        as of `next_level`. The report groups notes that differ only in their numbers.
+
+        Args:
+            text: Such as "held: success 0.42 is below 0.5". The first 300 characters are kept.
+        """
+        self.notes.append(str(text))
 
     def can_afford_probe(self, tasks: int = PROBE_TASKS) -> bool:
         """Whether one more probe is sure to keep the total probe steps within the training steps.

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from ecorl_ma.report.level_figures import costs_figure, gallery_figure, levels_figure, suites_figure
 from ecorl_ma.report.methods import methods
+from ecorl_ma.report.notes_table import notes_table
 from ecorl_ma.report.panels import panels
 from ecorl_ma.report.path_figure import paths_figure
 from ecorl_ma.report.score_figures import chances_figure, curves_figure, seeds_figure
@@ -92,6 +93,7 @@ SECTIONS = {
         "means that none was placed.",
         draw=teaching_figure,
     ),
+    "reasons": Section("Why they did it", content=notes_table, file="runs/*/*/lessons.csv"),
     "gallery": Section(
         "The levels that were chosen",
         "From each arm's first seed: four training levels from each third of the run, taken at "

@@ -83,10 +83,13 @@ class StoredRun(EndedRun):
         """A row for each lesson.
 
         step (its first), steps, reward, solves, episodes, spawns, spawn_mean, spawn_max,
-        probe_steps (so far), then `set_<knob>` for each knob: a number, or a choice's name.
+        probe_steps (so far), `set_<knob>` for each knob (a number, or a choice's name), and the
+        teacher's note, which may be empty.
         """
         names = {f"set_{knob.name}": knob.check for knob in self.arm.knobs if knob.choices}
-        return self._read("lessons.csv", converters=names, keep_default_na=False)
+        converters = names | {"note": _as_written}
+        lessons = self._read("lessons.csv", converters=converters, keep_default_na=False)
+        return lessons if "note" in lessons else lessons.assign(note="")
 
     def suites(self) -> "pd.DataFrame":
         """The scores on test suites: step, suite and score at each validation."""
@@ -122,6 +125,10 @@ class StoredRun(EndedRun):
             return safetensors.numpy.load_file(path) if path.exists() else {}
         except safetensors.SafetensorError as error:
             raise damaged(path, error) from error
+
+
+def _as_written(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and kept_as_text(cell[1:]) == cell else cell
 
 
 def ended_run(arm: AnyArm, record: RunRecord, folder: Path) -> EndedRun:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,23 @@ from ecorl_ma.results.records import ArmRecord
 from ecorl_ma.results.stored import StoredStudy
 
 DISTANCE = "spawn_distance"
+MOST_REASONS = 5
 SPANS = 100
 """Training is cut into at most this many spans for drawing."""
 STEPS_PER_PLACEMENT = 2000
 """With fewer placements than one in so many steps, `spawn_distance` has next to no effect."""
+_NUMBER = r"-?\d[\d.,]*(?:e[-+]?\d+)?"
+
+
+class Reason(NamedTuple):
+    """A teacher's notes that differ only in their numbers."""
+
+    example: str
+    """The middle one in time."""
+    share: float
+    """Of all the lessons."""
+    steps: tuple[int, int]
+    """Where the first such lesson began and the last ended, as medians over the runs with one."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,8 @@ class Teaching:
     """Solves per episode in the second half of training; in a life, per validation's step limit."""
     faults: Counter[str]
     """Ways in which the teacher had no effect, and in how many runs."""
+    reasons: list[Reason]
+    """The commonest first."""
 
 
 def read_teaching(study: StoredStudy) -> dict[str, Teaching]:
@@ -43,6 +59,16 @@ def read_teaching(study: StoredStudy) -> dict[str, Teaching]:
         if logs := [run.lessons() for run in finished]:
             teaching[arm.name] = _digest(arm, logs, study.record.steps)
     return teaching
+
+
+def all_lessons(study: StoredStudy) -> pd.DataFrame:
+    """The lesson logs of the finished runs as one table, with the columns arm and seed first."""
+    runs = [run for run in study.trained_runs if run.record.status == "finished"]
+    if not runs:
+        return pd.DataFrame(columns=["arm", "seed", "step", "note"])
+    logs = {(run.arm.name, run.record.seed): run.lessons() for run in runs}
+    lessons = pd.concat(logs, names=["arm", "seed"]).reset_index(["arm", "seed"])
+    return lessons[[*lessons.columns.drop("note"), "note"]].reset_index(drop=True)
 
 
 def trained_within(lessons: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
@@ -59,7 +85,8 @@ def trained_within(lessons: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
 
 
 def _digest(arm: ArmRecord, logs: list[pd.DataFrame], budget: int) -> Teaching:
-    lessons = pd.concat(logs, ignore_index=True)
+    lessons = pd.concat(dict(enumerate(logs)), names=["run"]).reset_index("run")
+    lessons = lessons.reset_index(drop=True)
     span = arm.lesson_steps * -(-budget // (arm.lesson_steps * SPANS))
     start = lessons["step"] // span * span
     knobs, choices = {}, {}
@@ -85,7 +112,21 @@ def _digest(arm: ArmRecord, logs: list[pd.DataFrame], budget: int) -> Teaching:
         spawns=pd.DataFrame({"mean": distance / placed, "farthest": farthest}),
         success=late["solves"] / max(1, tries),
         faults=Counter(filter(None, (_fault(arm, log) for log in logs))),
+        reasons=_reasons(lessons),
     )
+
+
+def _reasons(lessons: pd.DataFrame) -> list[Reason]:
+    noted = lessons[lessons["note"] != ""].sort_values("step", kind="stable")
+    kinds = noted["note"].str.replace(_NUMBER, "0", regex=True)
+    reasons = []
+    for kind in kinds.value_counts().index[:MOST_REASONS]:
+        alike = noted[kinds == kind]
+        first = alike["step"].groupby(alike["run"]).min().median()
+        last = (alike["step"] + alike["steps"]).groupby(alike["run"]).max().median()
+        example = alike["note"].iloc[len(alike) // 2]
+        reasons.append(Reason(example, len(alike) / len(lessons), (int(first), int(last))))
+    return reasons
 
 
 def _moved(arm: ArmRecord, lessons: pd.DataFrame) -> list[str]:

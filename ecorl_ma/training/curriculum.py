@@ -189,6 +189,10 @@ class Curriculum:
         """What the teacher would be told now, without the episodes."""
         return self._teaching.report(self.shaping)
 
+    def take_note(self) -> str:
+        """What the teacher last gave to `report.note`, or "" if nothing since the last call."""
+        return self._teaching.take_note()
+
     def set_shaping(self, shaping: Mapping[str, float]) -> None:
         """Hold the knobs in `shaping` at these values from now on, whatever `decide` returns.
 

@@ -8,10 +8,11 @@ import numpy as np
 from ecorl_ma.core.knobs import Knob
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.teacher import LessonStats
-from ecorl_ma.support.text import text_cell
+from ecorl_ma.support.text import printable, text_cell
 
 _LESSON_COLUMNS = ("step", "steps", "reward", "solves", "episodes")
 _SPAWN_COLUMNS = ("spawns", "spawn_mean", "spawn_max")
+_LONGEST_NOTE = 300
 _STAGES = 4
 _LEVELS_KEPT = 300
 
@@ -25,21 +26,23 @@ def csv_line(cells: Iterable[object]) -> bytes:
 
 
 class LessonLog:
-    """Kept as CSV text, some 40 bytes a lesson, so that a long life stays small."""
+    """Kept as CSV text, some 40 bytes a lesson and its note, so that a long life stays small."""
 
     def __init__(self, knobs: Mapping[str, Knob]) -> None:
         self._knobs = knobs
         set_knobs = [f"set_{name}" for name in knobs]
-        header = [*_LESSON_COLUMNS, *_SPAWN_COLUMNS, "probe_steps", *set_knobs]
+        header = [*_LESSON_COLUMNS, *_SPAWN_COLUMNS, "probe_steps", *set_knobs, "note"]
         self._text = bytearray(csv_line(header))
         self.total_reward = 0.0
 
-    def add(self, step: int, lesson: LessonStats, probe_steps: int) -> None:
+    def add(self, step: int, lesson: LessonStats, probe_steps: int, note: str) -> None:
         self.total_reward += lesson.reward
         counts = (step, lesson.steps, lesson.reward, lesson.solves, lesson.episodes)
         values = [lesson.shaping[name] for name in self._knobs]  # a user's world may reorder them
         settings = [text_cell(v) if isinstance(v, str) else v for v in values]
-        self._text += csv_line([*counts, *lesson.spawns, probe_steps, *settings])
+        if note:
+            note = text_cell((note if note.isprintable() else printable(note))[:_LONGEST_NOTE])
+        self._text += csv_line([*counts, *lesson.spawns, probe_steps, *settings, note])
 
     def csv(self) -> bytes:
         return bytes(self._text)

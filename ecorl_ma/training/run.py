@@ -250,7 +250,8 @@ class Run:
             curriculum.classroom.end_lesson()
         lesson = curriculum.last_lesson
         assert lesson
-        self.lessons.add(self.step - lesson.steps, lesson, curriculum.probes.spent)
+        start = self.step - lesson.steps
+        self.lessons.add(start, lesson, curriculum.probes.spent, curriculum.take_note())
         self.visits.update(self.step, self._count_visits)
         if self.eval_every and (self.step % self.eval_every == 0 or self.finished):
             self._extend_curves()

@@ -52,12 +52,14 @@ class Teaching:
         self.needs_values: bool = getattr(self.teacher, "needs_values", self.chooses_levels)
         self.probes = make_probes(self.needs_values)
         self.seconds = {"probes": 0.0, "teacher": 0.0}
+        self._notes: list[str] = []
 
     def decide(self, shaping: Shaping) -> Shaping:
         """The teacher's shaping for the next lesson, given that in force."""
 
         def ask() -> Shaping:
-            decided = self.teacher.decide(self.report(shaping, "decide"))
+            decided = self.teacher.decide(report := self.report(shaping, "decide"))
+            self._notes = report.notes
             return check_shaping(decided, self._context.knobs)
 
         return self._timed(ask)
@@ -68,9 +70,15 @@ class Teaching:
         def ask() -> Level:
             report = self.report(shaping, "next_level")
             level = self.teacher.next_level(report)
+            self._notes = report.notes or self._notes
             return report.draw_level() if level is None else self.probes.allowed(level)
 
         return self._timed(lambda: [ask() for _ in range(count)])
+
+    def take_note(self) -> str:
+        """The teacher's latest note since the last call of this, if any."""
+        notes, self._notes = self._notes, []
+        return "; ".join(notes)
 
     def note_episode(self, episode: Episode) -> None:
         for episodes in self._unreported.values():
@@ -90,6 +98,7 @@ class Teaching:
             lesson_steps=self._context.lesson_steps,
             episodes=episodes,
             shaping=dict(shaping),
+            notes=[],
         )
 
     def state(self) -> dict[str, Any]:

@@ -51,7 +51,8 @@ def trained(task, teacher):
 
 
 def lessons(task, teacher):
-    return list(csv.DictReader(io.StringIO(trained(task, teacher).lessons.csv().decode())))
+    rows = csv.DictReader(io.StringIO(trained(task, teacher).lessons.csv().decode()))
+    return [row | {"note": ""} for row in rows]
 
 
 @pytest.mark.parametrize("teacher", ["fixed", "accel:size=4,batch=4", *ANY_ORDER, *NEEDS_ORDER])
@@ -68,7 +69,7 @@ def test_ordered_choices_are_taught_exactly_as_the_whole_numbers_of_their_places
 def test_teachers_that_need_no_order_try_several_choices(teacher):
     run = trained(named(), teacher)
     levels = {level.shaping["path"] for _, level in run.curriculum.levels.sample}
-    logged = {line.split(b",")[-1] for line in run.lessons.csv().splitlines()[1:]}
+    logged = {line["set_path"] for line in csv.DictReader(io.StringIO(run.lessons.csv().decode()))}
     assert len(levels or logged) > 1
 
 
@@ -166,7 +167,7 @@ def test_awkward_names_stay_text_from_a_schedule_to_the_report(tmp_path):
     study = read_study(tmp_path / "study")
     (run,) = study.runs
     assert list(run.lessons()["set_path"][1::3]) == AWKWARD
-    assert ',"\'=1+1"\n' in (run.folder / "lessons.csv").read_text()
+    assert ',"\'=1+1",\n' in (run.folder / "lessons.csv").read_text()
     assert list(read_teaching(study)[run.arm.name].choices["path"].loc[80]) == [0, 1, 0, 0, 0, 0]
     page = (tmp_path / "study" / "report.html").read_text()
     assert "&lt;i&gt;$x$" in page and "<i>$x$" not in page

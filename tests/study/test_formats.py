@@ -75,6 +75,7 @@ def test_format_1_is_refused_where_a_default_has_changed(first_format, ecorl):
 
 def test_format_1_with_python_objects_is_extended_on_request(first_format, monkeypatch, no_page):
     monkeypatch.chdir(first_format.with_name("python"))
+    monkeypatch.setattr("teachers.Linear.revision", 1)  # or its runs are of another teacher
     study = runpy.run_path("declared.py")["STUDY"] | {"out": "study", "seeds": 2}
     before = results("study")
     with pytest.raises(ecorl_ma.InputError, match=r"builds it differently.*--keep-runs"):

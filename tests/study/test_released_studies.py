@@ -48,7 +48,8 @@ def test_its_students_give_their_stored_scores(name):
 
 
 @pytest.mark.parametrize("name", ["evaluated", "sequential"])
-def test_its_command_trains_nothing_again(name, in_a_copy):
+def test_its_command_trains_nothing_again(name, in_a_copy, monkeypatch):
+    monkeypatch.setattr("teachers.Linear.revision", 1)  # or its runs are of another teacher
     before, summary = results(name), ecorl_ma.load(name).summary
     again = ecorl_ma.compare(**MADE["QUICK"] | MADE["STUDIES"][name], out=name)
     assert results(name) == before

@@ -1,5 +1,6 @@
 """The scripted teachers, against values worked out by hand."""
 
+import copy
 from collections import Counter
 from pathlib import Path
 
@@ -81,11 +82,44 @@ def test_a_teacher_controls_spawn_distance_where_it_exists_and_else_every_knob()
     assert list(decisions(Uniform(), [0], others)[0]) == ["light", "dynamics"]
 
 
-def test_linear_reaches_the_far_end_in_the_last_lesson():
-    assert values(Linear(), [0, 500, 2000, 4000, 9000], budget=4500) == [2, 3, 6, 10, 10]
-    assert lived("linear", 5) == [2, 4, 6, 8, 10]
+def test_linear_leaves_the_last_quarter_for_the_real_task():
+    assert values(Linear(), [0, 1500, 6000, 11_500, 12_000], budget=16_000) == pytest.approx(
+        [2, 3, 6, 29 / 3, 10]
+    )
+    assert lived("linear", 6) == [2, 4, 6, 8, 10, 10]
     assert lived("linear", 4) == [2, 5, 7, 10]  # 4⅔ and 7⅓, rounded
-    assert lived("linear", 1) == [2]
+    assert lived("linear", 2) == [2, 10]
+
+
+@pytest.mark.parametrize(
+    ("knob", "expected"),
+    [
+        (Knob("k", 0, 130, 25, increment=10, easy="low", integer=True), [0, 10, 20, 25]),
+        (Knob("k", 0, 1, 0.7, increment=0.1, easy="high"), [1, 0.9, 0.8, 0.7]),
+        (Knob("k", 0, 9, 0, easy="low"), [0]),
+        (Knob("k", 1, 4, 1, increment=1), [4, 3, 2, 1]),
+        (Knob("k", 1, 9, 3, increment=1), [1, 2, 3]),
+        (Knob("k", choices=["a", "b", "c"], ordered=True, default="b"), ["a", "b"]),
+    ],
+)
+@pytest.mark.parametrize("teacher", [Linear(every=2000), Mastery()], ids=["linear", "mastery"])
+def test_a_route_ends_at_the_tasks_own_setting(teacher, knob, expected):
+    steps, probe = range(0, 12_000, 2000), ScriptedProbe([1] * 5)
+    taught = values(copy.copy(teacher), steps, {"k": knob}, probe=probe, knob="k")
+    assert taught == pytest.approx([*expected, *expected[-1:] * 5][:6])
+
+
+def test_mastery_says_why_it_holds():
+    probe, teacher = ScriptedProbe([0.45, 0.9, 0.1]), Mastery()
+    fields = {"budget": None, "knobs": GRID, "rng": np.random.default_rng(0), "last": None}
+    reports = [LessonReport(step=step, probe=probe, **fields) for step in range(0, 8000, 2000)]
+    for report in reports:
+        teacher.decide(report)
+    assert [report.notes[0].partition(",")[0] for report in reports[1:]] == [
+        "held: success 0.45",
+        "moved on: success 0.90",
+        "went back: success 0.10",
+    ]
 
 
 def test_linear_by_increments():
@@ -97,7 +131,7 @@ def test_linear_by_increments():
 
 def test_linear_ramps_several_knobs_each_its_own_way():
     teacher = Linear(knobs=["spawn_distance", "dynamics"], start=[3, 0.5], stop=[7, 0.1])
-    ramp = [list(each.values()) for each in decisions(teacher, [0, 1000, 4000], budget=4500)]
+    ramp = [list(each.values()) for each in decisions(teacher, [0, 1000, 4000], budget=5500)]
     assert np.allclose(ramp, [[3, 0.5], [4, 0.4], [7, 0.1]])
     assert lived("linear:start=9,stop=3", 3) == [9, 6, 3]
 
@@ -111,7 +145,7 @@ def test_linear_takes_its_knobs_together_or_in_the_order_named():
     assert pairs(decisions(Linear(every=1), range(5), CHAIN)) == together
     in_order = decisions(Linear(every=1, in_order=True), range(13), CHAIN)
     assert pairs(in_order) == [*HEAD_START_FIRST, (0, 10)]
-    over_budget = decisions(Linear(in_order=True), range(0, 6000, 500), CHAIN, budget=6000)
+    over_budget = decisions(Linear(in_order=True), range(0, 6000, 500), CHAIN, budget=7500)
     assert pairs(over_budget) == HEAD_START_FIRST
     other_way = Linear(every=1, in_order=True, knobs=["spawn_distance", "head_start"], stop=[4, 1])
     assert pairs(decisions(other_way, range(6), CHAIN))[2:] == [(3, 4), (2, 4), (1, 4), (1, 4)]

@@ -106,7 +106,7 @@ def test_the_lesson_log_keeps_its_columns_if_a_world_reorders_the_knobs(monkeypa
     run = ecorl_ma.Run("hunting", teacher, "random", steps=10, lesson_steps=10, eval_every=0)
     run.train()
     header, row = run.lessons.csv().splitlines()
-    assert header.endswith(b",set_spawn_distance,set_dynamics") and row.endswith(b",3,0.5")
+    assert header.endswith(b",set_spawn_distance,set_dynamics,note") and row.endswith(b",3,0.5,")
 
 
 CLOCK = [0.0]

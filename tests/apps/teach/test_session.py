@@ -95,7 +95,7 @@ def test_the_replay_file_holds_a_hand_overs_lessons_so_far(session, tmp_path):
     rows = HEADER + "0,2,0.05,person via linear\n50,3,0.05,person via linear\n"
     shown = session.status().teaching
     assert (tmp_path / "branch-1.csv").read_text() == schedule_csv(shown, shown.branch) == rows
-    assert len(settle(session).teaching.branch.decisions[0].settings) == 5
+    assert len(settle(session).teaching.branch.decisions[0].settings) == 4
 
 
 def test_a_teacher_that_crashes_is_taken_back_and_nothing_else_is_lost(session, tmp_path_factory):
