@@ -64,10 +64,10 @@ class Classroom:
 
     def reset(self, levels: Mapping[int, Level | None]) -> None:
         """Start an episode in each of these worlds, on its level if it has one."""
-        for row, start in self.pool.reset(levels, self.asked).items():
-            self.ledger.begin_episode(row, start.shaping)
+        for row, shaping in self.pool.reset(levels, self.asked).items():
+            self.ledger.begin_episode(row, shaping)
             if self._recorder:
-                self._recorder.begin(row, levels[row], start)
+                self._recorder.begin(row, levels[row], shaping, self.pool)
 
     def step(self, row: int, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any], float]:
         """Step one world. Returns the student's `Step`, followed by the task's reward."""

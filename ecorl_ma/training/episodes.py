@@ -8,20 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from ecorl_ma.core.knobs import Shaping
 from ecorl_ma.core.levels import Episode, Estimates, Level, MissingValues
 from ecorl_ma.core.student import Policy
 from ecorl_ma.core.world import Event
 from ecorl_ma.support.batches import concatenate, copied, put, stack, take
 from ecorl_ma.support.errors import PluginError
 from ecorl_ma.training.pool import Pool
-from ecorl_ma.training.slot import Start
 
 Steps = tuple[Any, np.ndarray | None, np.ndarray]
 """An episode's observations and masks, the final ones included, and its actions."""
 
 _TAPE_ROUNDS = 32, 1024
 _TAPE_BYTES = 2**18  # it is part of every checkpoint
-_NO_REWARDS = np.zeros(0)
 
 
 class Values:
@@ -69,55 +68,76 @@ def _ask(
 
 
 class Recording:
-    """A training episode while it is played. Observations are kept only given `make_policy`."""
+    """A training episode's rewards while it is played."""
 
-    def __init__(
-        self, level: Level, start: Start, make_policy: Callable[[], Policy] | None
-    ) -> None:
-        self._level, self._make_policy, self._solved = level, make_policy, False
+    solved = False
+    estimate: Values | None = None
+    _earlier_rewards = np.zeros(0)
+
+    def __init__(self, level: Level) -> None:
+        self._level = level
         self._rewards: list[float] = []
-        self._earlier_rewards = _NO_REWARDS
-        self._actions: list[Any] = []
-        self._stretches: list[Any] = []  # batches of the observations before those in `_seen`
-        self._seen = [copied(start.observation)] if make_policy else []
-        self._masks = [start.mask] if make_policy and start.mask is not None else []
 
     def add(self, action: Any, observation: Any, reward: float, mask: np.ndarray | None) -> None:
         self._rewards.append(reward)
-        if self._make_policy:  # copies, since the student may write to these arrays
-            self._actions.append(copied(action))
-            self._seen.append(copied(observation))
-            self.add_mask(mask)
+
+    def add_mask(self, mask: np.ndarray | None) -> None:
+        pass
+
+    def add_stretch(self, rewards: np.ndarray, seen: tuple[np.ndarray, Any] | None) -> None:
+        """Add several steps, but for their masks. `seen` has their actions and observations."""
+        if self._rewards or len(self._earlier_rewards):
+            rewards = np.concatenate((self._earlier_rewards, self._rewards, rewards))
+            self._rewards = []
+        self._earlier_rewards = rewards
+
+    def episode(self, terminated: bool, info: Mapping[str, Any]) -> Episode:
+        rewards = self._earlier_rewards
+        return Episode(
+            level=self._level,
+            rewards=np.concatenate((rewards, self._rewards)) if self._rewards else rewards,
+            solved=self.solved,
+            terminated=bool(terminated),
+            info=dict(info),
+            estimate=self.estimate,
+        )
+
+
+class FullRecording(Recording):
+    """Also keeps all that the student's values are computed from."""
+
+    def __init__(
+        self,
+        level: Level,
+        observation: Any,
+        mask: np.ndarray | None,
+        make_policy: Callable[[], Policy],
+    ) -> None:
+        super().__init__(level)
+        self._make_policy = make_policy
+        self._actions: list[Any] = []
+        self._stretches: list[Any] = []  # batches of the observations before those in `_seen`
+        self._seen, self._masks = [observation], [] if mask is None else [mask]
+
+    def add(self, action: Any, observation: Any, reward: float, mask: np.ndarray | None) -> None:
+        self._rewards.append(reward)
+        self._actions.append(copied(action))  # since the student may write to these arrays
+        self._seen.append(copied(observation))
+        self.add_mask(mask)
 
     def add_mask(self, mask: np.ndarray | None) -> None:
         if self._masks:
             self._masks.append(np.ones_like(self._masks[0]) if mask is None else mask)
 
     def add_stretch(self, rewards: np.ndarray, seen: tuple[np.ndarray, Any] | None) -> None:
-        """Add several steps, but for their masks. `seen` has their actions and observations."""
-        before, self._rewards = self._all_rewards(), []
-        self._earlier_rewards = np.concatenate((before, rewards)) if len(before) else rewards
-        if seen:
-            self._actions.extend(seen[0])
-            self._stretches, self._seen = [*self._observations(), seen[1]], []
+        assert seen
+        super().add_stretch(rewards, seen)
+        self._actions.extend(seen[0])
+        self._stretches, self._seen = [*self._observations(), seen[1]], []
 
-    def note_solve(self) -> None:
-        self._solved = True
-
-    def episode(self, terminated: bool, info: Mapping[str, Any]) -> Episode:
-        return Episode(
-            level=self._level,
-            rewards=self._all_rewards(),
-            solved=self._solved,
-            terminated=bool(terminated),
-            info=dict(info),
-            estimate=Values(self._make_policy, self._steps) if self._make_policy else None,
-        )
-
-    def _all_rewards(self) -> np.ndarray:
-        if not self._rewards:
-            return self._earlier_rewards
-        return np.concatenate((self._earlier_rewards, np.array(self._rewards, float)))
+    @property
+    def estimate(self) -> Values:  # type: ignore[override]
+        return Values(self._make_policy, self._steps)
 
     def _observations(self) -> list[Any]:
         return [*self._stretches, stack(self._seen)] if self._seen else self._stretches
@@ -191,11 +211,17 @@ class Recorder:
         self._tape: Tape | None = None
         self._unseeded = Level(None)
 
-    def begin(self, row: int, level: Level | None, start: Start) -> None:
-        if level is None and self._unseeded.shaping != start.shaping:  # most are like the last
-            self._unseeded = Level(None, start.shaping)
-        make_policy = functools.partial(self._policy_of, row) if self._policy_of else None
-        self._recordings[row] = Recording(level or self._unseeded, start, make_policy)
+    def begin(self, row: int, level: Level | None, shaping: Shaping, pool: Pool) -> None:
+        if level is None:
+            if self._unseeded.shaping != shaping:  # most are like the last
+                self._unseeded = Level(None, shaping)
+            level = self._unseeded
+        if self._policy_of:
+            make_policy = functools.partial(self._policy_of, row)
+            shown = pool.observation(row), pool.masks[row]
+            self._recordings[row] = FullRecording(level, *shown, make_policy)
+        else:
+            self._recordings[row] = Recording(level)
         if self._tape:
             self._tape.skip(row)
 
@@ -222,7 +248,7 @@ class Recorder:
         _, solved, terminated, truncated = event
         recording = self._recordings[row]
         if solved:
-            recording.note_solve()
+            recording.solved = True
         if terminated or truncated:
             if self._tape:
                 self._tape.hand_over(row)

@@ -74,8 +74,9 @@ class Ledger:
         self._unfiled.update(range(len(self._born)))
 
     def begin_episode(self, world: int, shaping: Shaping) -> None:
-        self.note_shaping(world, shaping)
-        self._counted_age[world] -= self.age(world)
+        if shaping is not self.shapings[world]:
+            self.note_shaping(world, shaping)
+        self._counted_age[world] -= self._rounds - self._born[world]
         self._born[world] = self._rounds
         self._unfiled.add(world)
         self.ended.discard(world)
@@ -115,7 +116,7 @@ class Ledger:
                 reward, solved, terminated, _ = events.get(world, (0.0, False, False, False))
                 events[world] = reward, solved, terminated, not terminated
         notable = {}
-        for world in sorted(events) if events else ():
+        for world in sorted(events) if len(events) > 1 else events:
             if self._count_event(world, events[world], self.clock + world + 1):
                 notable[world] = events[world]
         self.clock += len(self._born) - len(resting)

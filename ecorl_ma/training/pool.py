@@ -17,7 +17,7 @@ from ecorl_ma.core.world import Event, Spawns, Transition, World
 from ecorl_ma.support.batches import copied, put, stack, take
 from ecorl_ma.support.errors import InputError, TaskError
 from ecorl_ma.training.game import Game
-from ecorl_ma.training.slot import Slot, Start
+from ecorl_ma.training.slot import Slot
 
 Calls = Mapping[int, tuple[Any, ...]]
 """The arguments of one call, for each world that is to get it."""
@@ -86,12 +86,13 @@ class Pool:
         """Set the knobs of these worlds. Returns the values in effect, where they may be new."""
         return self._slots.call("shape", dict.fromkeys(rows, (asked,)))
 
-    def reset(self, levels: Mapping[int, Level | None], asked: Shaping) -> dict[int, Start]:
-        starts = self._slots.call("reset", {row: (asked, levels[row]) for row in levels})
-        for row, start in starts.items():
-            self._seen[row], self.masks[row], self.infos[row], _ = start
+    def reset(self, levels: Mapping[int, Level | None], asked: Shaping) -> dict[int, Shaping]:
+        """Start an episode in these worlds. Returns the values in effect."""
+        shapings, calls = {}, {row: (asked, levels[row]) for row in levels}
+        for row, start in self._slots.call("reset", calls).items():
+            self._seen[row], self.masks[row], self.infos[row], shapings[row] = start
             self.masked[row] = False
-        return starts
+        return shapings
 
     def step(self, row: int, action: Any) -> Transition:
         """Step one world of this process."""
@@ -172,6 +173,13 @@ class CompiledPool(Pool):
         return {
             row: slots[row].shape(asked) for row in rows if always or slots[row].values != asked
         }
+
+    def reset(self, levels: Mapping[int, Level | None], asked: Shaping) -> dict[int, Shaping]:
+        shapings = {}
+        for row in levels:
+            slot = self._in_order[row]
+            self._seen[row], shapings[row] = slot.start(asked, levels[row]), slot.shaping()
+        return shapings
 
     def step(self, row: int, action: Any) -> Transition:
         if not 0 <= action < self._choices:

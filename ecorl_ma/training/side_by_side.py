@@ -1,7 +1,7 @@
 """`side_by_side`: a student's worlds as one batch, with a row for each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import gymnasium
@@ -69,32 +69,38 @@ class _WholePool(SideBySide):
     def __init__(self, curriculum: Curriculum) -> None:
         self._curriculum, self.count = curriculum, curriculum.worlds
         self._pool, self._ledger = curriculum.classroom.pool, curriculum.classroom.ledger
-        # The results while nothing starts or ends, made once: the pool reuses its arrays.
-        self._nowhere, seen = np.zeros(self.count, bool), self._pool.observations()
-        self._observed = Observed(seen, None, self._nowhere)
-        self._stepped = Stepped(seen, self._pool.rewards, self._nowhere, self._nowhere)
+        # The results are made once, since the pool reuses its arrays too.
+        self._starts, self._terminated, self._truncated = (
+            np.zeros(self.count, bool) for _ in range(3)
+        )
+        seen = self._pool.observations()
+        self._observed = Observed(seen, None, self._starts)
+        self._stepped = Stepped(seen, self._pool.rewards, self._terminated, self._truncated)
+        self._new: Collection[int] = ()
+        self._events: Collection[int] = ()
 
     def observe(self) -> Observed:
         if ended := self._ledger.ended:
             self._curriculum.reset(sorted(ended))
-        seen, masks = self._pool.observations(), self._pool.all_masks()
-        if not (new := self._ledger.newborn()) and masks is None:
-            return self._observed
-        starts = self._nowhere.copy()
-        for row in new:
+        seen, masks, starts = self._pool.observations(), self._pool.all_masks(), self._starts
+        for row in self._new:
+            starts[row] = False
+        self._new = self._ledger.newborn()
+        for row in self._new:
             starts[row] = True
-        return Observed(seen, masks, starts)
+        return self._observed if masks is None else Observed(seen, masks, starts)
 
     def step(self, actions: Any) -> Stepped:
         if self._ledger.ended:
             raise EcorlError(_NOT_UNDER_WAY)
-        events, seen = self._curriculum.step_all(actions), self._pool.observations()
-        if not self._ledger.ended:
-            return self._stepped
-        terminated, truncated = self._nowhere.copy(), self._nowhere.copy()
-        for row, event in events.items():
-            terminated[row], truncated[row] = event[2:]
-        return Stepped(seen, self._pool.rewards, terminated, truncated)
+        terminated, truncated = self._terminated, self._truncated
+        for row in self._events:
+            terminated[row] = truncated[row] = False
+        self._events = events = self._curriculum.step_all(actions)
+        for row in events:
+            _, _, terminated[row], truncated[row] = events[row]
+        self._pool.observations()  # brings them up to date
+        return self._stepped
 
 
 class _SomeViews(SideBySide):

@@ -1,7 +1,7 @@
 """`Slot`: one place in a pool, and the world that is in it."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +12,6 @@ from ecorl_ma.core.world import Spawns, Transition
 from ecorl_ma.support.errors import EcorlError, InputError
 from ecorl_ma.training.game import METADATA, Game
 from ecorl_ma.training.window import Window
-
-
-class Start(NamedTuple):
-    """What a world shows after a reset."""
-
-    observation: Any
-    mask: np.ndarray | None
-    info: Mapping[str, Any]
-    shaping: Shaping
 
 
 class Slot:
@@ -51,19 +42,26 @@ class Slot:
         in_play = self.world.shaping_in_play(self.values)
         return self.values if in_play is self.values else dict(in_play)
 
-    def reset(self, asked: Shaping, level: Level | None) -> Start:
+    def start(self, asked: Shaping, level: Level | None) -> Any:
         """Start an episode on `level`, or else on a layout of the world's own under `asked`."""
         if level:
-            observation = self._start(level)
+            observation = self._start_level(level)
         else:
             if asked != self.values or self._on_a_level or not self._laid_out:
                 self.values = asked
                 self.world.shape(asked)
             observation = self.world.reset()
         self._laid_out, self._on_a_level = True, level is not None
+        return observation
+
+    def reset(
+        self, asked: Shaping, level: Level | None
+    ) -> tuple[Any, np.ndarray | None, Mapping[str, Any], Shaping]:
+        """The observation of `start`, and the world's action mask, own info and `shaping` then."""
+        observation = self.start(asked, level)
         if self._game.render_mode == "human":
             self.render()
-        return Start(observation, self.world.action_mask(), self.world.own_info(), self.shaping())
+        return observation, self.world.action_mask(), self.world.own_info(), self.shaping()
 
     def step(self, action: Any) -> tuple[Transition, np.ndarray | None, Mapping[str, Any]]:
         """The world's step, and its action mask and own info after it."""
@@ -104,7 +102,7 @@ class Slot:
             self._window.close()
             self._window = None
 
-    def _start(self, level: Level) -> Any:
+    def _start_level(self, level: Level) -> Any:
         task, before = self._game.task, self.world
         self.values = with_defaults(level.shaping, task.knobs)
         self.world, observation = start_level(task, level, self._game.reward, before)
