@@ -10,6 +10,7 @@ import os
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 os.environ.update(XLA_FLAGS="--xla_cpu_multi_thread_eigen=false")
 
+import compiled_jax
 import ppo
 import training
 import vector
@@ -19,6 +20,7 @@ import worlds
 PARTS = {
     "training": training,
     "ppo": ppo,
+    "jax": compiled_jax,
     "worlds": worlds,
     "vector": vector,
     "studies": whole_studies,

@@ -21,17 +21,17 @@ WARM_UP = 150 * LESSON
 
 def rows(rounds: int) -> Iterator[Measurement]:
     for condition, episodic in {"a life": False, "episodes": True}.items():
-        run = _run(OURS, episodic)
-        run.train(WARM_UP)
-        sb3 = _run("sb3-ppo:" + ",".join(f"{k}={v}" for k, v in THEIRS.items()), episodic)
+        run = warm_run(USUAL_TASK, episodic)
+        options = ",".join(f"{name}={value}" for name, value in THEIRS.items())
+        sb3 = _run(USUAL_TASK, f"sb3-ppo:{options}", episodic)
         sb3.train(LESSON)
-        step, sb3_step = alternate(rounds, _training(run, 25), _training(sb3, 2))
+        step, sb3_step = alternate(rounds, training(run, 25), training(sb3, 2))
         yield faster(f"A `ppo` training step in {condition}, against SB3", step, sb3_step)
 
     student = run.student
     samples = student._rollout.samples(student._backend.critic.values, student._settings)
     if importlib.util.find_spec("sbx"):
-        step, sbx_step = alternate(rounds, _training(run, 25), _sbx_training())
+        step, sbx_step = alternate(rounds, training(run, 25), _sbx_training())
         detail = f"{microseconds(step)} against {microseconds(sbx_step)}"
         yield Measurement("The same against SBX", detail, f"{sbx_step / step:.1f}×")
 
@@ -45,12 +45,18 @@ def rows(rounds: int) -> Iterator[Measurement]:
     yield Measurement("Its update's share of the matrix-multiply peak", detail, f"{share:.0%}")
 
 
-def _run(student: str, episodic: bool) -> ecorl_ma.Run:
+def warm_run(task: str, episodic: bool) -> ecorl_ma.Run:
+    run = _run(task, OURS, episodic)
+    run.train(WARM_UP)
+    return run
+
+
+def _run(task: str, student: str, episodic: bool) -> ecorl_ma.Run:
     options = {"worlds": WORLDS, "lesson_steps": LESSON, "eval_every": 0, "episodic": episodic}
-    return ecorl_ma.Run(USUAL_TASK, "none", student, steps=10**5 * LESSON, **options)
+    return ecorl_ma.Run(task, "none", student, steps=10**5 * LESSON, **options)
 
 
-def _training(run: ecorl_ma.Run, lessons: int) -> Timer:
+def training(run: ecorl_ma.Run, lessons: int) -> Timer:
     return timer(lambda: run.train(lessons * LESSON), lessons * LESSON)
 
 
