@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ecorl_ma.adapters.registration import register_environments
 from ecorl_ma.core.context import Context
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.knobs import Knob, Shaping
 from ecorl_ma.core.levels import Episode, Level
 from ecorl_ma.core.student import Policy, Student
@@ -39,6 +40,7 @@ __version__ = "0.3.0"
 
 __all__ = [
     "Context",
+    "Defaults",
     "EcorlError",
     "Episode",
     "GymTask",

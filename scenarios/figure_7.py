@@ -9,9 +9,9 @@ from pathlib import Path
 from ecorl_ma.experiment import Scenario, Setup
 from scenarios.ecological.claims import Claim, lead
 from scenarios.ecological.curves import curves_scenario
-from scenarios.ecological.setups import PAPER_SCHEDULE, SCARCE, TOOL_MAKING
+from scenarios.ecological.setups import PAPER_SCHEDULE, SCARCE, TOOL_MAKING, without_recall
 
-linear = Setup(SCARCE[TOOL_MAKING], PAPER_SCHEDULE)
+linear = without_recall(Setup(SCARCE[TOOL_MAKING], PAPER_SCHEDULE))
 scripted = linear.but(
     teacher="schedule", teacher_file=Path(__file__).with_name("scripted_slow_schedule.csv")
 )

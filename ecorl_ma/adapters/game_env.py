@@ -33,7 +33,7 @@ STATISTICS = ("lessons", "reward_per_step", "solves_per_step", "episodes_per_ste
 def parallel_env(
     task: object = "tool-making",
     *,
-    episodic: bool = False,
+    episodic: bool | None = None,
     reward: str = "sparse",
     lesson_steps: int = 500,
     max_cycles: int | None = None,
@@ -49,7 +49,8 @@ def parallel_env(
 
     Args:
         task: A name with options, such as "hunting:size=10", a file, or a `Task`.
-        episodic: Whether there are episodes, rather than one life with no resets.
+        episodic: Whether there are episodes, rather than one life with no resets. By default only
+            if the task needs them.
         reward: Which of the task's rewards the student gets.
         lesson_steps: The steps between two decisions of the teacher.
         max_cycles: Truncate this many steps after each reset.

@@ -8,7 +8,7 @@ TASKS = ("tool-making", "hunting", "crafting", "food-collector", "maze", "robot"
 
 def register_environments() -> None:
     for task in TASKS:
-        options = {"task": task, "episodic": True} if task == "maze" else {"task": task}
+        options = {"task": task}
         gymnasium.register(
             f"ecorl_ma/{task.title().replace('-', '')}-v0",
             entry_point="ecorl_ma:student_env",

@@ -154,6 +154,7 @@ class TeacherView(gymnasium.Env):
             student=self._student,
             seed=seed,
             steps=self.budget,
+            worlds=1,
             eval_every=0,
             **self._games[self._task].arguments,
         )

@@ -57,8 +57,8 @@ def compare(
     Args:
         task: The task, or several. By default "tool-making:resources=1,dynamics=0.05".
         teacher: The teachers to compare, which may also be given as `teachers`. By default "none",
-            "linear", "mastery" and "auto".
-        student: The student, or several. By default "double-dqn".
+            "uniform", "linear" and "auto".
+        student: The student, or several. By default each task's own.
         on_validation: Called in this process with the arm, seed, step and score of each validation,
             while the runs train. If it raises an error, the study warns and goes on without it.
         **options: Any flag of `ecorl compare`, such as `seeds=10`, `max_seeds=30` or `out="first"`.

@@ -47,7 +47,8 @@ def check(
         raise InputError("name what to check with --teacher, --student or --task")
     if task and not _passes(f"task {task}", partial(check_task, task)):
         raise typer.Exit(1)
-    setting = {"task": task or "tool-making", "episodic": episodic, "lesson_steps": lesson_steps}
+    setting = {"task": task or "tool-making", "lesson_steps": lesson_steps}
+    setting |= {"episodic": True} if episodic else {}
     checks = {f"teacher {t}": partial(check_teacher, t, steps=steps) for t in teacher or ()}
     checks |= {f"student {s}": partial(check_student, s) for s in student or ()}
     passed = [_passes(name, partial(run, **setting)) for name, run in checks.items()]

@@ -4,7 +4,7 @@ import inspect
 import itertools
 import re
 import textwrap
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -54,7 +54,19 @@ def _describe(kind: str, name: str, in_full: bool) -> list[str]:
     paragraphs = [" ".join(part.split()) for part in parts if part != "Args:"]
     paragraphs = paragraphs[: None if in_full else 1]
     options = [_spell(parameter) for parameter in option_parameters(factory).values()]
-    return [*paragraphs, f"options: {', '.join(options)}"] if options else paragraphs
+    lines = {"options": options, "defaults": _defaults(kind, factory)}
+    return paragraphs + [f"{title}: {', '.join(items)}" for title, items in lines.items() if items]
+
+
+def _defaults(kind: str, factory: Any) -> list[str]:
+    """What a study takes from this task or student, where the user does not say."""
+    if kind != "task":
+        worlds = getattr(factory, "default_worlds", 1)
+        return [f"{worlds} worlds"] * (worlds > 1)
+    if not (usual := getattr(factory, "defaults", None)):
+        return []
+    episodic = usual.episodic or not getattr(factory, "endless", True)
+    return [usual.student, f"{usual.steps:,} steps in {'episodes' if episodic else 'one life'}"]
 
 
 def _spell(parameter: inspect.Parameter) -> str:

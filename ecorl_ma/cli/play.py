@@ -27,6 +27,6 @@ def play(
     from ecorl_ma.adapters.student_view import student_env
     from ecorl_ma.apps.play import Game, play_in_terminal, play_in_window
 
-    game = Game(student_env(task, episodic=episodic, reward=reward), seed)
+    game = Game(student_env(task, episodic=episodic or None, reward=reward), seed)
     (play_in_window if window else play_in_terminal)(game)
     typer.echo(game.tally())

@@ -91,7 +91,7 @@ def train_teacher(
         "discount": check_value("discount", discount, Share),
         "seed": check_value("seed", seed, Seed),
     }
-    view = teacher_env(tasks, knobs=knob or (), episodic=episodic, **of_view)
+    view = teacher_env(tasks, knobs=knob or (), episodic=episodic or None, **of_view)
 
     # Spell out the defaults, so that the stored command stays right if they change.
     flags = [("task", name) for name in tasks] + [("knob", name) for name in knob or ()]

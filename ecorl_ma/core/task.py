@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,36 +21,39 @@ from ecorl_ma.support.options import Count, Share, check_options, parse_options
 MAX_VALIDATION_STEPS = 10**7
 
 
-class Unstated(float):
-    """A default that can be told from the same number given on purpose."""
-
-
-_USUAL_EPSILON = Unstated(0.1)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Validation:
     """The evaluation protocol: how a policy is scored on a task's fixed validation levels.
+
+    Where one is given as `validation=`, the fields that it leaves out are the task's own.
 
     Args:
         tasks: The number of levels.
         steps: The step limit on each level.
-        epsilon: The probability that an action is replaced by a random one. If it is left out,
-            a `GymTask` or `ParallelTask` keeps its own `epsilon` and `sample`.
+        epsilon: The probability that an action is replaced by a random one.
         sample: Where `epsilon` is 0, a policy that has `sampling` draws its actions as it does in
             training, rather than take the likeliest.
     """
 
     tasks: int = 100
     steps: int = 100
-    epsilon: float = _USUAL_EPSILON
+    epsilon: float = 0.1
     sample: bool = False
 
-    def __post_init__(self) -> None:
-        if self.sample and isinstance(self.epsilon, Unstated):
-            vars(self)["epsilon"] = 0.0
-        elif self.epsilon:
-            vars(self)["sample"] = False
+    def __init__(
+        self,
+        tasks: int | None = None,
+        steps: int | None = None,
+        epsilon: float | None = None,
+        sample: bool | None = None,
+    ) -> None:
+        if sample:
+            epsilon, sample = epsilon or 0.0, not epsilon
+        given = {"tasks": tasks, "steps": steps, "epsilon": epsilon, "sample": sample}
+        for name, value in given.items():
+            vars(self)[name] = getattr(Validation, name) if value is None else value
+        if left_out := [name for name, value in given.items() if value is None]:
+            vars(self)["_left_out"] = left_out
 
 
 def validation_fields(given: Validation | Mapping[str, Any] | str | None) -> dict[str, Any]:
@@ -61,13 +64,13 @@ def validation_fields(given: Validation | Mapping[str, Any] | str | None) -> dic
     ) -> None: ...
 
     if isinstance(given, Validation):
-        given = vars(given)
+        left_out = getattr(given, "_left_out", ())
+        given = {name: value for name, value in asdict(given).items() if name not in left_out}
     try:
         fields = parse_options(given) if isinstance(given, str) else given or {}
         if not isinstance(fields, Mapping):
             raise InputError(f"it sets tasks, steps or epsilon by name, which {given!r} does not")
-        unstated = {name: value for name, value in fields.items() if isinstance(value, Unstated)}
-        checked = check_options(protocol, fields) | unstated
+        checked = check_options(protocol, fields)
         return {"epsilon": 0.0} | checked if checked.get("sample") else checked
     except InputError as error:
         raise InputError(f"validation: {error}") from error
@@ -143,9 +146,14 @@ class Task(ABC):
         """
         if not (episodic or self.endless):
             raise InputError(
-                "the task needs episodes, and cannot be one endless life: add --episodic (in "
-                "Python, episodic=True)"
+                "the task needs episodes, and cannot be one endless life: leave out --one-life (in "
+                "Python, episodic=False)"
             )
+
+    @property
+    def usually_episodic(self) -> bool:
+        """Whether a run trains in episodes, where the user does not say."""
+        return self.defaults.episodic or not self.endless
 
     def validation_with(self, changes: Mapping[str, Any]) -> Validation:
         """The task's `validation` with some fields changed.

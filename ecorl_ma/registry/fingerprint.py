@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from ecorl_ma.core.knobs import Knob
+from ecorl_ma.core.task import Validation
 from ecorl_ma.registry.modules import LIBRARY_FOLDERS, OUR_PACKAGES
 from ecorl_ma.support.files import InputFile
 
@@ -63,6 +64,8 @@ def _parts(value: Any) -> list[Any]:
             return [value.digest()]
         case Knob() if value.description:  # a description affects no result
             return _parts(dataclasses.replace(value, description=""))
+        case Validation() if hasattr(value, "_left_out"):
+            return _parts(dataclasses.replace(value))
         case np.ndarray() | np.generic():
             return [value.shape, value.tolist()]
         case ModuleType():

@@ -68,12 +68,21 @@ class Plugin:
         from_file = isinstance(self.source, FileAttribute)
         return str(self.source.file.path.absolute()) if from_file else None
 
+    @property
+    def is_object(self) -> bool:
+        """Whether it is already built, so that each run gets a copy."""
+        target = self._target()
+        return not inspect.isclass(target) and _has_any(target, _METHODS[self.kind][0])
+
+    def _target(self) -> Any:
+        return self.source.load() if isinstance(self.source, FileAttribute) else self.source
+
     def factory(self) -> Callable[..., Any]:
         """A callable that takes the options, and perhaps `context`, and returns a new instance."""
-        target = self.source.load() if isinstance(self.source, FileAttribute) else self.source
+        target = self._target()
         if self.kind == "student" and _is_sb3(target):
             return load_registered("adapter", "sb3")(target)
-        if not inspect.isclass(target) and _has_any(target, _METHODS[self.kind][0]):
+        if self.is_object:
             return lambda: _copy(target)
         if not callable(target):
             methods = " and ".join(map(_either, _METHODS[self.kind]))

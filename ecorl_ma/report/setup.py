@@ -68,6 +68,8 @@ def _describe(arm: AnyArm) -> dict[str, str]:
         "knobs": "; ".join(map(_knob, arm.knobs)) or "none",
         "validation": protocol(arm),
         "score": f"{arm.score_label} ({references})",
+        "left at the default": ", ".join(f"{k}={_value(v)}" for k, v in arm.defaulted.items())
+        or "nothing",
     }
 
 

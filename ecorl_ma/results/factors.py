@@ -44,6 +44,10 @@ def factors_of(arms: Sequence[ArmRecord]) -> list[Factors]:
         {*columns["task"]}
     ):
         del columns["validation"]  # it differs only as the tasks' own protocols do
+    students = list(zip(columns["task"], columns["student"], strict=True))
+    with_students = len({*zip(students, columns["worlds"], strict=True)}) == len({*students})
+    if with_students and any(arm.defaulted.get("worlds", 1) > 1 for arm in arms):
+        columns["worlds"] = ["the student's worlds"] * len(arms)
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     seen: Counter[tuple[str, ...]] = Counter()
     for row in rows:  # such as a continued arm, and the same one trained straight through

@@ -1,6 +1,7 @@
 """When two arms are the same, and how they differ when they are not."""
 
 import re
+from dataclasses import asdict
 from typing import Any
 
 from ecorl_ma.registry.fingerprint import fingerprint
@@ -109,7 +110,7 @@ def _settings(arm: ArmRecord) -> dict[str, Any]:
     facts = {"episodic": arm.episodic, "reward": arm.reward, "lesson_steps": arm.lesson_steps}
     if arm.worlds != 1:
         facts["worlds"] = arm.worlds
-    facts |= {f"validation {name}": value for name, value in vars(arm.validation).items()}
+    facts |= {f"validation {name}": value for name, value in asdict(arm.validation).items()}
     if not arm.validation.sample:
         del facts["validation sample"]
     facts |= {f"suite {name}": digest for name, digest in arm.suites.items()}

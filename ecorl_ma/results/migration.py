@@ -29,6 +29,8 @@ def upgraded(old: dict[str, Any], directory: Path) -> dict[str, Any]:
     got = {arm.folder: _batches_of(arm, batches, plan, directory) for arm in arms}
     for arm in arms:
         arm.seeds = [seed for batch in got[arm.folder] for seed in batch]
+        if isinstance(arm, ArmRecord):
+            arm.defaulted = _at_defaults(arm, len(batches[0]))
     analyses = [
         Analysis(added={arm: own[look] for arm, own in got.items() if own[look]}, plan=plan)
         for look in range(len(batches))
@@ -76,6 +78,22 @@ def _arm(old: dict[str, Any], version: int) -> AnyArm:
     if version == 1 and SEPARATOR not in arm.teacher.label:  # a given label was only in the name
         arm.teacher.label = arm.name.rpartition(SEPARATOR)[2]
     return arm
+
+
+def _at_defaults(arm: ArmRecord, seeds: int) -> dict[str, Any]:
+    """The options that had the values which were then the defaults."""
+    then = {
+        "student": "double-dqn",
+        "worlds": 1,
+        "episodic": False,
+        "lesson_steps": 500,
+        "seeds": 5,
+    }
+    own = dict(arm) | {"student": arm.student.label, "seeds": seeds}
+    found = {name: value for name, value in then.items() if own[name] == value}
+    if not arm.task.digests.get("code") and arm.task.options.get("recall") is False:
+        found["task_options"] = {"recall": False}
+    return found
 
 
 def _batches_of(

@@ -97,6 +97,8 @@ class ArmRecord(_Arm):
     reward: str
     lesson_steps: int
     worlds: int = 1
+    defaulted: dict[str, Any] = {}
+    """What it took for the options that its command left out. A later command takes them too."""
     validation: Validation
     sampled: bool = False
     """Whether validation drew actions from the student's policy, rather than the likeliest."""

@@ -38,7 +38,7 @@ class Opening:
         self._found = stored = recovery.found_in(directory, given, tell)
         if not execution.redo_damaged:
             refuse_damaged(stored)
-        has_work = recovery.with_work(directory)
+        has_work = store.with_work(directory)
         old = stored.record
         if not has_work and (old.steps, old.eval_every) != (given.steps, given.eval_every):
             stored = no_study(directory)

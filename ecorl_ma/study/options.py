@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 USUAL_TASK = "tool-making:resources=1,dynamics=0.05"
-USUAL_TEACHERS = ("none", "linear", "mastery", "auto")
-USUAL_STUDENT = "double-dqn"
+USUAL_TEACHERS = ("none", "uniform", "linear", "auto")
+USUAL_SEEDS = 10
 MAX_WORKERS = 1024
 PLURALS = {"teachers": "teacher", "suites": "suite"}
 """Other names that a keyword or a study file's key may have."""
+_OF_THE_TASK = "the task's"
 
 
 class About(NamedTuple):
@@ -96,15 +97,23 @@ class Options(Execution):
         USUAL_TASK, "The environment: NAME, NAME:key=value,… or a file.", several=True
     )
     teacher: Any = _option(
-        USUAL_TEACHERS, "A teacher to compare. The first is the baseline.", several=True
+        None,
+        "A teacher to compare. The first is the baseline.",
+        several=True,
+        unset=", ".join(USUAL_TEACHERS),
     )
     student: Any = _option(
         None,
         "The learning algorithm.",
         several=True,
-        unset=f"{USUAL_STUDENT}, or the one that is fine-tuned",
+        unset="the task's, or the one that is fine-tuned",
     )
-    seeds: Any = _option(5, "Runs of each arm. In a file or Python, also a list of seeds.", "N")
+    seeds: Any = _option(
+        None,
+        "Runs of each arm. In a file or Python, also a list of seeds.",
+        "N",
+        unset=f"{USUAL_SEEDS}, or more in a study of many arms",
+    )
     max_seeds: Any = _option(
         None,
         "Keep adding batches of that many runs, up to N seeds, until each arm's mean score over "
@@ -116,31 +125,34 @@ class Options(Execution):
         "The first seed. Seeds from 1000 up are for tuning, and have their own validation levels.",
         "N",
     )
-    steps: Any = _option(300_000, "Training steps in each run.", "N")
+    steps: Any = _option(None, "Training steps in each run.", "N", unset=_OF_THE_TASK)
     eval_every: Any = _option(
         None,
         "Training steps between evaluations on the validation levels.",
         "N",
-        unset="about 5000, or more on your own env",
+        unset=_OF_THE_TASK,
     )
     episodic: Any = _option(
-        False,
+        None,
         "Train in episodes, or in one life with no resets.",
         "",
         several=True,
         opposite="--one-life",
-        unset="one life",
+        unset=_OF_THE_TASK,
     )
     reward: Any = _option(
         "sparse",
         "Which of the task's rewards the student gets, such as sparse, subgoal or distance.",
         several=True,
     )
-    lesson_steps: Any = _option(500, "Steps between the teacher's decisions.", "N", several=True)
+    lesson_steps: Any = _option(
+        None, "Steps between the teacher's decisions.", "N", several=True, unset=_OF_THE_TASK
+    )
     worlds: Any = _option(
-        1,
+        None,
         "Parallel environments in each run. They share one teacher, and the steps of all count.",
         "N",
+        unset="the student's",
     )
     validation: Any = _option(
         None,
@@ -201,6 +213,5 @@ def options_from(keywords: Mapping[str, Any]) -> Options:
 def described(name: str) -> str:
     """An option's help, with its default."""
     about, default = OPTIONS[name], DEFAULTS[name]
-    shown = ", ".join(default) if isinstance(default, tuple) else default
-    text = about.unset or ("" if default is None or not about.metavar else str(shown))
+    text = about.unset or ("" if default is None or not about.metavar else str(default))
     return about.help + f" [default: {text}]" * bool(text)

@@ -84,6 +84,7 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, _Tried]) -> ArmRecord:
     validation = study.validation_of(task)
     check_levels_left(task, suites_for(task, arm.suites).values())
     teacher, student = scratch(arm.teacher, context), scratch(arm.student, context)
+    _check_seeds_differ(study, arm, student)
     with trying(arm.student):
         _check_values(study, arm, teacher, student)
     if arm.start and student is not None:
@@ -112,6 +113,7 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, _Tried]) -> ArmRecord:
         reward=arm.reward,
         lesson_steps=arm.lesson_steps,
         worlds=arm.worlds,
+        defaulted=dict(arm.defaulted),
         validation=validation,
         sampled=validation.sample and _samples(student),
         suites={name: digest_of(source) for name, source in arm.suites.items()},
@@ -141,6 +143,15 @@ def scratch(plugin: Plugin, context: Context) -> Any:
     except BaseException as error:
         raise_if_stopped(error)
         return None
+
+
+def _check_seeds_differ(study: Study, arm: Arm, student: Any) -> None:
+    """Refuse a learner that is already built, since its copies would be one run many times."""
+    if arm.student.is_object and hasattr(student, "weights") and study.seeds[1:]:
+        raise InputError(
+            f"the {arm.student} is already built, so every seed would start from the same weights: "
+            "pass its class, or a function that builds it from context"
+        )
 
 
 def _samples(student: Any) -> bool:

@@ -14,9 +14,8 @@ from ecorl_ma.results.stored import (
     read_runs,
     read_study_record,
 )
-from ecorl_ma.study.checkpoints import CHECKPOINT
-from ecorl_ma.study.continuing import continuable
 from ecorl_ma.study.merging import analysis_of
+from ecorl_ma.study.store import with_work
 from ecorl_ma.support.errors import EcorlError, InputError
 
 
@@ -39,13 +38,6 @@ def found_in(directory: Path, given: StudyRecord, tell: Callable[[str], None]) -
         record.arms += arms
         record.analyses += [analysis_of((arm.folder, seed) for arm in arms for seed in arm.seeds)]
     return read_runs(directory, record)
-
-
-def with_work(directory: Path) -> set[str]:
-    """The folders of the arms that have a finished run or a checkpoint."""
-    signs = ("curve.csv", "lessons.csv", CHECKPOINT)
-    found = {path.parts[-3] for name in signs for path in directory.glob(f"runs/*/*/{name}")}
-    return found | continuable(directory).keys()
 
 
 def set_aside(folder: Path) -> Path:

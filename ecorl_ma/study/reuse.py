@@ -109,6 +109,7 @@ def _successor(before: ArmRecord, now: ArmRecord, edits: list[str]) -> ArmRecord
         "folder": before.folder,
         "seeds": before.seeds,
         "stages": before.stages,
+        "defaulted": before.defaulted | now.defaulted,
         "history": list(dict.fromkeys(before.history + kept)),
         "fixed_name": now.fixed_name or (before.fixed_name and before.name == now.name),
     }

@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -16,19 +15,17 @@ from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.registry.plugin import Kind
 from ecorl_ma.results.factors import SEPARATOR, label, unused
 from ecorl_ma.results.groups import FACTORS
-from ecorl_ma.results.records import StudyRecord
-from ecorl_ma.results.stored import read_study_record
-from ecorl_ma.study.options import USUAL_STUDENT, Options, options_from
+from ecorl_ma.study.defaults import Begun, can_teach, usual_seeds
+from ecorl_ma.study.options import USUAL_TEACHERS, Options, options_from
 from ecorl_ma.study.starting import Start, find_start
-from ecorl_ma.support.errors import EcorlError, InputError, unknown
-from ecorl_ma.support.files import user_path
+from ecorl_ma.support.errors import InputError, unknown
 from ecorl_ma.support.options import Count, check_value
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
-from ecorl_ma.training.evaluation import check_eval_every, usual_validation
-from ecorl_ma.training.game import Game
-from ecorl_ma.training.run import Worlds, lesson_for_worlds
+from ecorl_ma.training.evaluation import check_eval_every
+from ecorl_ma.training.game import Game, Worlds
 from ecorl_ma.training.suites import Source, named_suites
 from ecorl_ma.training.task_check import built_task
+from ecorl_ma.training.timetable import timetable, usual_worlds
 
 MAX_ARMS = 2_000
 MAX_RUNS = 20_000
@@ -38,6 +35,8 @@ MAX_LESSONS = 10**7
 MAX_VALIDATIONS = 10**6
 
 Seed = Annotated[int, Field(ge=0, le=2**32 - 1)]
+Steps = Annotated[int, Field(ge=1, le=MAX_STEPS)]
+_DEFAULTED = ("student", "worlds", "episodic", "steps", "lesson_steps", "seeds")
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,8 @@ class Arm:
     start: Start | None = field(default=None, compare=False)
     fixed_name: bool = True
     """Whether it keeps this name in a study. If not, the name is made from what varies there."""
+    defaulted: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """What it took for the options that its command left out."""
 
     def game(self) -> Game:
         return Game(
@@ -80,8 +81,6 @@ class Study:
     """If set, this many seeds run first, and the rest only for arms still undecided."""
 
     def __post_init__(self) -> None:
-        if not self.arms:
-            raise InputError("a study needs at least one task, teacher and student")
         check_size(len(self.arms), len(self.arms) * len(self.seeds))
         if not self.seeds or len(set(self.seeds)) < len(self.seeds):
             raise InputError("a study needs at least one seed, and no seed twice")
@@ -121,65 +120,96 @@ def declare(task: object, teacher: object, student: object = None, **keywords: A
 
 def study_of(options: Options) -> Study:
     """A study with an arm for each combination of the lists. A dict names its items."""
-    steps = check_value("steps", options.steps, Annotated[int, Field(ge=1, le=MAX_STEPS)])
-    worlds = check_value("worlds", options.worlds, Worlds)
-    lessons = [
-        lesson_for_worlds(check_value("lesson_steps", value, Count), steps, worlds)
-        for value in as_list(options.lesson_steps)
-    ]
+    begun = Begun(options.out)
     start = find_start(options.start_from, _name("start_arm", options.start_arm))
-    factors: dict[str, list[Any]] = {
-        "task": plugins_of("task", options.task, options.task_options),
-        "episodic": [check_value("episodic", value, bool) for value in as_list(options.episodic)],
-        "reward": as_list(options.reward),
-        "lesson_steps": lessons,
-        "student": _students(options.student, start),
-        "teacher": plugins_of("teacher", options.teacher),
-    }
-    check_size(math.prod(map(len, factors.values())))
+    factors = _factors(options, begun, start)
+    check_size(size := math.prod(map(len, factors.values())))
+    if not size:
+        raise InputError("a study needs at least one task, teacher and student")
+    tasks = {id(plugin): built_task(plugin) for plugin in factors["task"]}
+
+    steps = check_value("steps", options.steps, Steps | None) or begun.steps
+    every = check_value("eval_every", options.eval_every, Count | None)
+    by_name = {plugin.name: tasks[id(plugin)] for plugin in factors["task"]}
+    validation = begun.validation(by_name, options.validation, every)
+    validation |= validation_fields(options.validation)
+    every = every or begun.eval_every
+    lessons = factors["lesson_steps"] if all(factors["lesson_steps"]) else None
+    given_worlds = check_value("worlds", options.worlds, Worlds | None)
+
+    students, worlds = {}, {}
+    for task, given in itertools.product(factors["task"], factors["student"]):
+        built, pair = tasks[id(task)], (id(task), id(given))
+        own = begun.took("student", built.defaults.student, task=task)
+        student = students[pair] = given or resolve("student", own)
+        usual = usual_worlds(student, built, steps, every, *lessons or ())
+        worlds[pair] = given_worlds or begun.took("worlds", usual, task=task, student=student)
+    times = timetable([*tasks.values()], [*worlds.values()], steps, lessons, every, validation)
+    factors["lesson_steps"] = times.lessons
+    if options.teacher is None:
+        able = (t for t in factors["teacher"] if can_teach(t, [*tasks.values()], times.steps))
+        factors["teacher"] = list(able)
+
+    factor, most = checked_factor(options.factor), _max_seeds(options.max_seeds)
+    count = options.seeds
+    if count is None:
+        sizes = {name: len(values) for name, values in factors.items()}
+        count = min(begun.took("seeds") or usual_seeds(sizes, factor), most or MAX_RUNS)
+    seeds = _seeds(count, options.first_seed)
+
     always = ("teacher", "student") if start else ("teacher",)
-    named_by = [factor for factor, values in factors.items() if values[1:] or factor in always]
+    named_by = [name for name, values in factors.items() if values[1:] or name in always]
     arms: dict[str, Arm] = {}
     suites = named_suites(options.suite)
     for values in itertools.product(*factors.values()):
         own = dict(zip(factors, values, strict=True))
-        name = unused(SEPARATOR.join(label(factor, own[factor]) for factor in named_by), arms)
-        arms[name] = Arm(name, **own, suites=suites, worlds=worlds, start=start, fixed_name=False)
-    seeds, most = _seeds(options.seeds, options.first_seed), options.max_seeds
-    every = check_value("eval_every", options.eval_every, Count | None)
-    validation = validation_fields(options.validation)
-    if not every:
-        tasks = list(map(built_task, factors["task"]))
-        changes, every = usual_validation(tasks, validation, steps, lessons)
-        slow = all(task.fewest_validation_tasks for task in tasks)
-        if slow and options.out and (stored := _continued(options.out, steps)):
-            changes = {"tasks": stored.trained[0].validation.tasks} | validation
-            every = stored.eval_every
-        validation = changes
+        task, pair = own["task"], (id(own["task"]), id(own["student"]))
+        own |= {"student": students[pair], "worlds": worlds[pair]}
+        if own["episodic"] is None:
+            own["episodic"] = begun.took("episodic", tasks[id(task)].usually_episodic, task=task)
+        taken = own | {"student": students[pair].label, "steps": times.steps, "seeds": count}
+        defaulted = {name: taken[name] for name in _DEFAULTED if getattr(options, name) is None}
+        if start:  # its student is the stored one
+            defaulted.pop("student", None)
+        if kept := begun.took("task_options", task=task):
+            defaulted["task_options"] = kept
+        name = unused(SEPARATOR.join(label(each, own[each]) for each in named_by), arms)
+        arms[name] = Arm(
+            name, **own, suites=suites, start=start, fixed_name=False, defaulted=defaulted
+        )
     return Study(
         arms=list(arms.values()),
         seeds=seeds if most is None else _up_to(seeds, most),
-        steps=steps,
-        eval_every=every,
-        validation=validation,
-        factor=checked_factor(options.factor),
+        steps=times.steps,
+        eval_every=times.eval_every,
+        validation=times.validation,
+        factor=factor,
         baseline=_name("baseline", options.baseline),
         first_batch=None if most is None else len(seeds),
     )
 
 
-def _continued(out: Any, steps: int) -> StudyRecord | None:
-    """The study in `out` if its steps are being raised, or have been. It keeps its validation."""
-    with suppress(EcorlError):
-        stored = read_study_record(user_path(out))
-        if stored.trained and (steps > stored.steps or stored.earlier_steps):
-            return stored
-    return None
+def _factors(options: Options, begun: Begun, start: Start | None) -> dict[str, list[Any]]:
+    """The values of each, in the order of an arm's name. None stands for the default."""
+    teachers = USUAL_TEACHERS if options.teacher is None else options.teacher
+    lessons = begun.took("lesson_steps") if options.lesson_steps is None else options.lesson_steps
+    return {
+        "task": list(map(begun.task, plugins_of("task", options.task, options.task_options))),
+        "episodic": _each_checked("episodic", options.episodic, bool),
+        "reward": as_list(options.reward),
+        "lesson_steps": _each_checked("lesson_steps", lessons, Count),
+        "student": _students(options.student, start),
+        "teacher": plugins_of("teacher", teachers),
+    }
 
 
-def _students(given: object, start: Start | None) -> list[Plugin]:
+def _each_checked(option: str, given: Any, kind: Any) -> list[Any]:
+    return [None] if given is None else [check_value(option, each, kind) for each in as_list(given)]
+
+
+def _students(given: object, start: Start | None) -> list[Any]:
     if not start:
-        return plugins_of("student", USUAL_STUDENT if given is None else given)
+        return [None] if given is None else plugins_of("student", given)
     students = [start.student()] if given is None else plugins_of("student", given)
     return [start.labelled(student) for student in students]
 
@@ -240,9 +270,12 @@ def _seeds(seeds: int | str | Sequence[int], first_seed: int | str) -> Sequence[
     return range(first, first + count)
 
 
-def _up_to(seeds: Sequence[int], max_seeds: int | str) -> list[int]:
+def _max_seeds(given: object) -> int | None:
+    return check_value("max_seeds", given, Annotated[int, Field(ge=1, le=MAX_RUNS)] | None)
+
+
+def _up_to(seeds: Sequence[int], most: int) -> list[int]:
     """`seeds`, and the numbers that follow the highest of them."""
-    most = check_value("max_seeds", max_seeds, Annotated[int, Field(ge=1, le=MAX_RUNS)])
     if most < len(seeds):
         raise InputError(
             f"max_seeds={most} is below seeds={len(seeds)}, which is the size of the first batch"

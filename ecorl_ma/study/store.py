@@ -10,7 +10,7 @@ import psutil
 from ecorl_ma.results.integrity import checksums
 from ecorl_ma.results.records import RunRecord, StudyRecord
 from ecorl_ma.results.stored import STUDY_FILES, read_record, read_study_record
-from ecorl_ma.study.checkpoints import CHECKPOINT
+from ecorl_ma.study.checkpoints import CHECKPOINT, FINAL_CHECKPOINT
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.files import InputFile, claimed, write_atomically
 
@@ -57,6 +57,13 @@ def copy_run(source: Path, folder: Path) -> None:
 def is_finished(folder: Path) -> bool:
     path = folder / "run.json"
     return path.exists() and read_record(path, RunRecord).status == "finished"
+
+
+def with_work(directory: Path) -> set[str]:
+    """The folders of the arms that have a finished run or a checkpoint."""
+    signs = [f"runs/*/*/{n}" for n in ("curve.csv", "lessons.csv", CHECKPOINT, FINAL_CHECKPOINT)]
+    signs.append(f"earlier/*/runs/*/*/{FINAL_CHECKPOINT}")
+    return {path.parts[-3] for sign in signs for path in directory.glob(sign)}
 
 
 def note_imports(folder: Path, files: list[InputFile]) -> None:

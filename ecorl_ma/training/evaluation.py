@@ -15,7 +15,6 @@ from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.seeding import split_seed, validation_task_seeds
 
-USUAL_EVAL_EVERY = 5000
 VALIDATION_SHARE = 0.25
 _ENOUGH_TASKS = _ENOUGH_VALIDATIONS = 10
 
@@ -33,7 +32,8 @@ def usual_validation(
     reckoning that every level lasts to its limit. A curve first gives up levels, down to 10, then
     points, down to the first and the last, and then the remaining levels.
     """
-    changes, every = dict(asked), whole_lessons(USUAL_EVAL_EVERY, lessons)
+    changes = dict(asked)
+    every = whole_lessons(max(task.defaults.eval_every for task in tasks), lessons)
     slow = [task for task in tasks if task.fewest_validation_tasks]
     if not slow:
         return changes, every

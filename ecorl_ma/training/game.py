@@ -98,7 +98,7 @@ class Game:
 def make_game(
     task: object,
     *,
-    episodic: bool = False,
+    episodic: bool | None = None,
     reward: str = "sparse",
     lesson_steps: int = 500,
     max_cycles: int | None = None,
@@ -107,9 +107,10 @@ def make_game(
 ) -> Game:
     """Build a task, and check the options that a user gave with it."""
     plugin = resolve("task", task, task_options)
+    built = plugin.build()
     return Game(
-        plugin.build(),
-        check_value("episodic", episodic, bool),
+        built,
+        not built.endless if episodic is None else check_value("episodic", episodic, bool),
         reward,
         check_value("lesson_steps", lesson_steps, Count),
         check_value("max_cycles", max_cycles, Count | None),

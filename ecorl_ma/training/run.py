@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -29,35 +30,21 @@ from ecorl_ma.support.seeding import split_seed
 from ecorl_ma.training.budget import Budget
 from ecorl_ma.training.curriculum import Curriculum
 from ecorl_ma.training.episodes import values_method
-from ecorl_ma.training.evaluation import (
-    CurvePoint,
-    check_eval_every,
-    usual_validation,
-    validate,
-    whole_lessons,
-)
+from ecorl_ma.training.evaluation import CurvePoint, check_eval_every, validate
 from ecorl_ma.training.game import Worlds, make_game
 from ecorl_ma.training.logs import LessonLog, VisitLog
 from ecorl_ma.training.suites import check_levels_left, score_suite, suites_for
+from ecorl_ma.training.timetable import lesson_for_worlds, timetable, usual_worlds
 from ecorl_ma.training.view import students_env
 
 _Whole = Annotated[int, Field(ge=0)]
 
 
-def lesson_for_worlds(lesson_steps: int, steps: int, worlds: int) -> int:
-    """`lesson_steps`, rounded up so that the worlds share it evenly, as they must share `steps`."""
-    if steps % worlds:
-        raise InputError(
-            f"steps={steps} must be a multiple of worlds={worlds}; "
-            f"the nearest is {whole_lessons(steps, [worlds])}"
-        )
-    return lesson_steps + -lesson_steps % worlds
-
-
 class Run:
     """One training run: one student on one task under one teacher, with one seed.
 
-    All of its state is in this object, so a pickle of it resumes exactly.
+    All of its state is in this object, so a pickle of it resumes exactly. What is left out is as in
+    `compare`: the task's `Defaults`, and the student's number of worlds.
 
     Args:
         task: The task: a name with options, a file, a class or an object, as in `compare`.
@@ -67,8 +54,7 @@ class Run:
         steps: The total training steps. Schedules are spread over this many.
         worlds: The number of parallel environments. Steps are counted over all of them, and a
             lesson is rounded up to a multiple of this number.
-        eval_every: The steps between validations, 0 for none. By default about 5,000, or as many
-            more as keep validation on a user's env to a quarter of `steps`.
+        eval_every: The steps between validations, 0 for none.
         validation: A `Validation`, or a dict that overrides the task's `tasks`, `steps` or
             `epsilon`.
         suites: Sets of test levels to evaluate on at each validation, which the teacher cannot use:
@@ -91,10 +77,10 @@ class Run:
         self,
         task: object = "tool-making",
         teacher: object = "none",
-        student: object = "double-dqn",
+        student: object = None,
         seed: int = 0,
-        steps: int = 300_000,
-        worlds: int = 1,
+        steps: int | None = None,
+        worlds: int | None = None,
         *,
         eval_every: int | None = None,
         validation: Validation | Mapping[str, Any] | None = None,
@@ -103,26 +89,32 @@ class Run:
         **options: Any,
     ) -> None:
         self.seed: int = check_value("seed", seed, _Whole)
-        self.steps: int = check_value("steps", steps, Count)
-        self.worlds: int = check_value("worlds", worlds, Worlds)
         self.curve: list[CurvePoint] = []
         self.suite_curve: list[tuple[int, str, float]] = []
         self.seconds = self._validation_seconds = 0.0
         self.paced_by: list[str] = []
-        self._teacher, self._student = resolve("teacher", teacher), resolve("student", student)
+        self._teacher = resolve("teacher", teacher)
+        steps = check_value("steps", steps, Count | None)
+        eval_every = check_value("eval_every", eval_every, _Whole | None)
+        lesson = check_value("lesson_steps", options.pop("lesson_steps", None), Count | None)
         own_seed = split_seed(self.seed).student
         self._generators = OwnGenerators(own_seed)
         with self._generators:
-            lesson = check_value("lesson_steps", options.pop("lesson_steps", 500), Count)
-            lesson = lesson_for_worlds(lesson, self.steps, self.worlds)
-            self.game = game = make_game(task, lesson_steps=lesson, **options)
-        asked = validation_fields(validation)
-        if eval_every is None:
-            asked, eval_every = usual_validation([game.task], asked, self.steps, [lesson])
-        self.validation = game.task.validation_with(asked)
+            game = make_game(task, **options)
+        if options.get("episodic") is None:
+            game = replace(game, episodic=game.task.usually_episodic)
+        usual_student = game.task.defaults.student
+        self._student = resolve("student", usual_student if student is None else student)
+        self.worlds: int = check_value("worlds", worlds, Worlds | None) or usual_worlds(
+            self._student, game.task, steps, eval_every, lesson
+        )
+        asked, lessons = validation_fields(validation), [lesson] if lesson else None
+        times = timetable([game.task], [self.worlds], steps, lessons, eval_every, asked)
+        self.steps, self.eval_every = times.steps, times.eval_every
+        self.game = game = replace(game, lesson_steps=times.lessons[0])
+        self.validation = game.task.validation_with(times.validation)
         self.suites = suites_for(game.task, suites)
         check_levels_left(game.task, self.suites.values())
-        self.eval_every: int = check_value("eval_every", eval_every, _Whole)
         check_eval_every(self.eval_every, [game.lesson_steps])
         self.lessons, self.visits = LessonLog(game.task.knobs), VisitLog(self.steps)
         budget = Budget(self.steps)

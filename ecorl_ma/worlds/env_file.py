@@ -14,6 +14,9 @@ from ecorl_ma.worlds.gym import GymTask
 from ecorl_ma.worlds.gym.declaration import maker
 from ecorl_ma.worlds.parallel import ParallelTask
 
+_LIKE_A_KNOBS = {"arguments", "defaults"}
+"""Under a knob, these are more likely slips for `argument` and `default`."""
+
 
 def declares_env(document: Mapping[str, Any]) -> bool:
     """Whether a task file is of this kind, rather than a grid's, even if it has a slip."""
@@ -37,7 +40,7 @@ def env_task(document: Mapping[str, Any]) -> Task:
 def _knob(name: str, table: Any) -> Knob:
     if not isinstance(table, dict):
         raise InputError("each knob needs a table of its own, headed as in [knobs.gravity]")
-    for key in table.keys() & inspect.signature(GymTask).parameters.keys() - {"arguments"}:
+    for key in table.keys() & inspect.signature(GymTask).parameters.keys() - _LIKE_A_KNOBS:
         raise InputError(f"{key} is under [knobs.{name}]: move it above the first [table]")
     _check_keys(f"key of knob {name}", table, Knob, "name")
     return Knob(name, **table)

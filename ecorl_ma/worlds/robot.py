@@ -49,7 +49,9 @@ class Robot(Task):
         horizon: The time limit of an episode, in episodic training.
     """
 
-    defaults = Defaults(settings=SETTINGS)
+    defaults = Defaults(
+        student="tabular-q", settings=SETTINGS, steps=500, lesson_steps=10, eval_every=10
+    )
     action_names = ACTIONS
     keys: Mapping[str, int] = MappingProxyType({name[0]: i for i, name in enumerate(ACTIONS)})
     validation = Validation(steps=1, epsilon=0.0)

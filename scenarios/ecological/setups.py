@@ -35,7 +35,14 @@ def conditions(task: str, student: str = "double-dqn") -> dict[str, Setup]:
 
 
 def methods(task: str, episodic: bool, student: str = "double-dqn") -> dict[str, Setup]:
-    return shaped(Setup(task, student=student, episodic=episodic), PAPER_SCHEDULE)
+    arms = shaped(Setup(task, student=student, episodic=episodic), PAPER_SCHEDULE)
+    return {label: without_recall(setup) for label, setup in arms.items()}
+
+
+def without_recall(setup: Setup) -> Setup:
+    """In the paper a teacher places only new objects. That matters only in a life with one."""
+    matters = not (setup.episodic or setup.teacher == "none" or "recall=" in setup.task)
+    return setup.but(task=f"{setup.task},recall=false") if matters else setup
 
 
 def shaped(plain: Setup, teacher: str) -> dict[str, Setup]:

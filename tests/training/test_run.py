@@ -64,7 +64,7 @@ def test_it_owns_the_global_generators_that_its_env_draws_from():
     [
         ({"teacher": "linear:knobs=wind"}, "teacher linear:knobs=wind: unknown knob 'wind'"),
         ({"student": "tabular-q", "task": "food-collector"}, "needs discrete observations"),
-        ({"eval_every": 700}, "whole number of lessons of 500 steps; the nearest is 500"),
+        ({"eval_every": 700, "lesson_steps": 500}, "lessons of 500 steps; the nearest is 500"),
         ({"sed": 1}, "the nearest is 'seed'"),
         ({"steps": 0}, "steps=0 is out of range"),
     ],

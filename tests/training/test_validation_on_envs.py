@@ -56,8 +56,11 @@ def test_what_the_user_or_a_built_in_task_sets_is_kept():
     usual = corridor(horizon=640, validation=None)
     assert usual_validation([usual], {}, 300_000, [500]) == ({"tasks": 11}, 33_500)
     assert usual_validation([usual], {"tasks": 20}, 300_000, [500]) == ({"tasks": 20}, 75_000)
-    maze = ecorl_ma.Run("maze", "none", "random", steps=500, episodic=True)
-    assert (maze.validation, maze.eval_every) == (Validation(100, 250, 0.05), 5000)
+    maze = ecorl_ma.Run("maze", "none", "random", steps=500, lesson_steps=20)
+    assert (maze.validation, maze.eval_every) == (
+        Validation(100, 250, 0.05),
+        maze.game.task.defaults.eval_every,
+    )
 
 
 def test_a_run_and_a_study_both_follow_the_rule(tmp_path, no_page):
@@ -83,6 +86,6 @@ def test_a_dry_run_estimates_the_time_from_the_envs_speed(ecorl, tmp_path, monke
     monkeypatch.setattr(f"{estimate.__module__}.time.process_time", lambda: clock[0])
     knob = "[knobs.g]\nlow = 1\nhigh = 10\ndefault = 10"
     (tmp_path / "swing.toml").write_text(f'env = "Pendulum-v1"\nsuccess = -200\n{knob}')
-    flags = ["--task=swing.toml", "--teacher=none", "--student=random", "--episodic", "--workers=1"]
+    flags = ["--task=swing.toml", "--teacher=none", "--student=random", "--seeds=5", "--workers=1"]
     said = ecorl("compare", *flags, "--steps=60000", "--validation=tasks=2", "--dry-run").err
     assert "about 5 min on 1 core" in said and "trains for 60 s and validates for 5 s" in said

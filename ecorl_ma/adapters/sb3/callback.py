@@ -6,10 +6,11 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from ecorl_ma.adapters.sb3.policy import PolicyMaker
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.options import Count, check_value
-from ecorl_ma.training.evaluation import USUAL_EVAL_EVERY, validate, validation_for
+from ecorl_ma.training.evaluation import validate, validation_for
 
 
 class ValidationCallback(BaseCallback):
@@ -30,7 +31,7 @@ class ValidationCallback(BaseCallback):
 
     def __init__(
         self,
-        every: int = USUAL_EVAL_EVERY,
+        every: int = Defaults.eval_every,
         validation: Validation | Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()

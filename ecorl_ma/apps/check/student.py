@@ -39,7 +39,7 @@ def check_student(student: object, task: object = "tool-making", **options: Any)
 
     def new_life(evaluated: bool = False) -> _Life:
         steps = LESSONS * game.lesson_steps
-        run = Run(student=plugin, seed=SEED, steps=steps, eval_every=0, **game.arguments)
+        run = Run(student=plugin, seed=SEED, steps=steps, worlds=1, eval_every=0, **game.arguments)
         return _Life(run, evaluated)
 
     advice = "seed its generators from context.seed, and keep no state in the class or the module"

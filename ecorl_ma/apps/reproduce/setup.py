@@ -8,8 +8,9 @@ from ecorl_ma.core.task import Task
 from ecorl_ma.registry import resolve
 from ecorl_ma.study.spec import Arm
 from ecorl_ma.support.options import check_value
-from ecorl_ma.training.run import Worlds, lesson_for_worlds
+from ecorl_ma.training.game import Worlds
 from ecorl_ma.training.suites import named_suites
+from ecorl_ma.training.timetable import lesson_for_worlds
 
 _QUICK_LESSONS, _QUICK_SEEDS = 2, 2
 

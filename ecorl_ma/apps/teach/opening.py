@@ -10,6 +10,7 @@ from ecorl_ma.apps.teach.folder import Folder, default_folder, earlier_teachings
 from ecorl_ma.apps.teach.life import TaughtLife
 from ecorl_ma.apps.teach.records import Teaching
 from ecorl_ma.apps.teach.session import Session
+from ecorl_ma.registry import resolve
 from ecorl_ma.study.preflight import preflight
 from ecorl_ma.study.run import RunSpec
 from ecorl_ma.study.spec import Study
@@ -40,6 +41,10 @@ def open_session(
         if knob.name.lower() in _RESERVED_COLUMNS:
             raise InputError(f"a schedule file cannot hold a knob named {knob.name}: rename it")
     given = Teaching(arm=arm, seed=seed, steps=study.steps, eval_every=study.eval_every)
+    if _began_without_recall(given, out):
+        task = resolve("task", study.arms[0].task, {"recall": False})
+        study = dataclasses.replace(study, arms=[dataclasses.replace(study.arms[0], task=task)])
+        given = given.changed(arm=preflight(study).trained[0])
     spec = RunSpec(study.arms[0], seed, study.steps, study.eval_every, arm.validation)
     if any_seed:
         given = _with_something_to_teach(given, spec, out)
@@ -64,6 +69,16 @@ def open_session(
 
 def _folder(given: Teaching, out: Path | None) -> Folder:
     return Folder(user_path(out or default_folder(given)))
+
+
+def _began_without_recall(given: Teaching, out: Path | None) -> bool:
+    """Whether the command's teaching is from when `recall` was off by default."""
+    if given.arm.task.options.get("recall", True) is not None:
+        return False
+    then = given.model_copy(deep=True)
+    then.arm.task.options["recall"] = False
+    stored = _folder(then, out).stored()
+    return stored is not None and stored.arm.task.options.get("recall") is False
 
 
 def _with_something_to_teach(given: Teaching, spec: RunSpec, out: Path | None) -> Teaching:

@@ -1,6 +1,7 @@
 """The Food Collector as a task: its options, one life in it, and its validation trials."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Annotated, Any
@@ -21,6 +22,7 @@ from ecorl_ma.worlds.food.arenas import Arenas
 from ecorl_ma.worlds.food.forager import forage
 from ecorl_ma.worlds.food.physics import ANYWHERE, action_of
 from ecorl_ma.worlds.kernels import spawn_taker, unchecked
+from ecorl_ma.worlds.recall import recall_below
 from ecorl_ma.worlds.tuned import SETTINGS
 
 MOST_FOOD = 500
@@ -59,11 +61,11 @@ class FoodCollector(Task):
         dynamics: The speed of the discs; 0 is static.
         spawn_distance: The farthest from the student that a new disc appears; by default anywhere.
         recall: At the start of each lesson, move discs that are beyond `spawn_distance` to within
-            it.
+            it. By default this is done in a life, for settings below the task's own.
         horizon: The time limit of an episode, in episodic training.
     """
 
-    defaults = Defaults(settings=SETTINGS)
+    defaults = Defaults(student="double-dqn", settings=SETTINGS, steps=100_000)
     rewards = ("sparse", "distance")
     validation = Validation(steps=200)
     score_label = "mean return on validation tasks"
@@ -78,7 +80,7 @@ class FoodCollector(Task):
         food: Annotated[int, Field(ge=1, le=MOST_FOOD)] = 1,
         dynamics: Annotated[float, Field(ge=0, le=TOP_DISC_SPEED)] = 0.0,
         spawn_distance: Annotated[float, Field(ge=SHORTEST_SPAWN, le=ANYWHERE)] = ANYWHERE,
-        recall: bool = False,
+        recall: bool | None = None,
         horizon: Count = 200,
     ) -> None:
         self.food = food
@@ -112,7 +114,8 @@ class FoodCollector(Task):
     def world(self, seed: int, *, episodic: bool, reward: str) -> "FoodWorld":
         if reward not in self.rewards:
             raise unknown("reward", reward, self.rewards)
-        world = FoodWorld(seed, self.food, recall=self.recall, pays_approach=reward == "distance")
+        recall = recall_below(self.recall, episodic, self.knobs["spawn_distance"])
+        world = FoodWorld(seed, self.food, recall=recall, pays_approach=reward == "distance")
         world.shape({name: knob.default for name, knob in self.knobs.items()})
         return world
 
@@ -159,17 +162,18 @@ class FoodWorld(World):
     """Never terminates: an episode ends only at the horizon."""
 
     batch = FoodLives
+    _recall_below = math.inf  # in a curriculum that version 0.2.0 saved
 
-    def __init__(self, seed: int, food: int, *, recall: bool, pays_approach: bool) -> None:
+    def __init__(self, seed: int, food: int, *, recall: float, pays_approach: bool) -> None:
         self.arenas = Arenas(np.random.SeedSequence(seed).generate_state(1, np.uint64), food)
-        self._recall = recall
+        self._recall, self._recall_below = recall > 0, recall
         self._pays_approach = pays_approach
         self._laid_out = False
         self._visits = np.zeros((physics.VISIT_CELLS, physics.VISIT_CELLS), np.int64)
 
     def shape(self, values: Mapping[str, float]) -> None:
         self.arenas.shape(values)
-        if self._recall and self._laid_out:
+        if self._recall and self._laid_out and values["spawn_distance"] < self._recall_below:
             physics.recall(self.arenas.records, self.arenas.discs)
 
     def reset(self) -> dict[str, np.ndarray]:

@@ -19,6 +19,7 @@ def _built_in(name: str, summary: str) -> Callable[..., GridTask]:
     signature = inspect.signature(GridTask)
     options = [option for option in signature.parameters.values() if option.name != "file"]
     build.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
+    build.defaults = GridTask.defaults  # type: ignore[attr-defined]
     build.__name__ = build.__qualname__ = name
     arguments = (inspect.getdoc(GridTask) or "").splitlines()[1:]
     build.__doc__ = "\n".join([summary, *(line for line in arguments if "file:" not in line)])

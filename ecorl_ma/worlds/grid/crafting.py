@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.support.files import InputFile
 from ecorl_ma.support.options import Count, Share, checked
 from ecorl_ma.worlds.grid.blueprint import Blueprint
 from ecorl_ma.worlds.grid.task import VALIDATION_STEPS, GridTask, Nearest, Rules, Size
+from ecorl_ma.worlds.tuned import SETTINGS
 
 
 class Crafting(GridTask):
@@ -20,6 +22,14 @@ class Crafting(GridTask):
         head_start: How many of its pick-ups and combinations are already done at the start, unless
             the teacher sets that knob. The other options are as in `tool-making`.
     """
+
+    defaults = Defaults(
+        student="ppo:memory=1,remember=both",
+        settings=SETTINGS,
+        episodic=True,
+        steps=307_200,
+        eval_every=15_360,
+    )
 
     @checked
     def __init__(
@@ -32,7 +42,7 @@ class Crafting(GridTask):
         resources: Count = 1,
         dynamics: Share = 0.0,
         spawn_distance: int | None = None,
-        recall: bool = False,
+        recall: bool | None = None,
         top_up: bool = False,
         horizon: Count | None = None,
         validation_resources: Count = 1,

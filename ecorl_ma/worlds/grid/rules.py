@@ -114,7 +114,7 @@ def _count_demand(world: Record) -> None:
 
 @internal
 def _give_head_start(world: Record, tiles: np.ndarray) -> None:
-    """After a solve: take the ingredients that the head start uses, and supply its products."""
+    """Take the ingredients that the head start uses, and supply its products."""
     world.hand, world.head_start_in_play = world.head_start_hand, world.head_start
     world.hand_age = 0
     for content in range(world.kind_count):
@@ -357,6 +357,14 @@ def recall(worlds: np.ndarray, all_tiles: np.ndarray) -> None:
                 remove(world, tiles, at)
                 place(world, tiles, content)
             at = following
+
+
+@compiled
+def raise_head_start(worlds: np.ndarray, all_tiles: np.ndarray) -> None:
+    """In a life that has begun, give a head start above the one in play without a solve."""
+    world = worlds[0]
+    if world.endless and world.clock and world.head_start > world.head_start_in_play:
+        _give_head_start(world, all_tiles[0])
 
 
 @compiled

@@ -23,6 +23,7 @@ from ecorl_ma.worlds.grid.blueprint import Blueprint
 from ecorl_ma.worlds.grid.reading import read_blueprint
 from ecorl_ma.worlds.grid.state import SOLVE_REWARD, Action, Reward, Scene
 from ecorl_ma.worlds.grid.world import MAX_AGE, AuthorsEpisodes, GridTrials, GridWorld
+from ecorl_ma.worlds.recall import recall_below
 from ecorl_ma.worlds.tuned import SETTINGS
 
 Size = Annotated[int, Field(ge=floors.MIN_SIZE, le=floors.MAX_SIZE)]
@@ -46,7 +47,8 @@ class GridTask(Task):
         dynamics: How fast the world changes by itself, from 0 (static) to 1.
         spawn_distance: The farthest that objects appear from the student; by default anywhere.
         recall: At the start of each lesson, move ingredients that are beyond `spawn_distance` to
-            within it.
+            within it, and in a life give a raised head start at once. By default this is done in
+            a life, for settings easier than the task's own, unless under the authors' rules.
         top_up: Respawn ingredients so that there are always `resources` of each.
         horizon: The time limit of an episode: 200, or 100 under the authors' rules.
         validation_resources: How many of each ingredient a validation or probe level has.
@@ -57,7 +59,7 @@ class GridTask(Task):
             authors' rules.
     """
 
-    defaults = Defaults(settings=SETTINGS)
+    defaults = Defaults(student="double-dqn", settings=SETTINGS, steps=100_000)
     rewards = tuple(reward.name.lower().replace("_", "-") for reward in Reward)
     reward_size = SOLVE_REWARD
     planner_label = "ceiling"
@@ -72,7 +74,7 @@ class GridTask(Task):
         resources: Count = 2,
         dynamics: Share = 0.0,
         spawn_distance: int | None = None,
-        recall: bool = False,
+        recall: bool | None = None,
         top_up: bool = False,
         horizon: Count | None = None,
         validation_resources: Count = 1,
@@ -92,7 +94,9 @@ class GridTask(Task):
         _check_room(blueprint, source, "resources", resources)
         _check_room(blueprint, source, "validation_resources", validation_resources)
         self.blueprint = blueprint
-        self._recall = recall
+        self._recall = False if recall is None and authors else recall
+        if recall and head_start is not False:
+            self.revision = 2
         self._life = blank_world(blueprint, resources, trial=False, top_up=top_up)
         self._trial = blank_world(blueprint, validation_resources, trial=True, top_up=False)
         self._trial_dynamics = 0.1 if authors and _only_moves(blueprint) else 0.0
@@ -118,9 +122,9 @@ class GridTask(Task):
         return read_blueprint(source)
 
     @property
-    def settings(self) -> dict[str, int]:
+    def settings(self) -> dict[str, int | None]:
         """The options that a study records as they were resolved."""
-        return {"horizon": self.horizon}
+        return {"horizon": self.horizon, "recall": self._recall}
 
     @property
     def size(self) -> int | None:
@@ -135,11 +139,12 @@ class GridTask(Task):
         batch = Batch(self.blueprint, self._life, stream)
         batch.worlds["reward"] = self.rewards.index(reward)
         batch.worlds["endless"] = not episodic
+        recall = recall_below(self._recall, episodic, self.knobs["spawn_distance"])
         world: GridWorld
         if episodic and self.blueprint.authors:
-            world = AuthorsEpisodes(batch, horizon=self.horizon, recall=self._recall)
+            world = AuthorsEpisodes(batch, horizon=self.horizon, recall=recall)
         else:
-            world = GridWorld(batch, episodic=episodic, recall=self._recall)
+            world = GridWorld(batch, episodic=episodic, recall=recall)
         world.shape({name: knob.default for name, knob in self.knobs.items()})
         return world
 

@@ -1,5 +1,6 @@
 """A grid world to train in, and a batch of them for validation or probes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ AUTHORS_EPOCH = 500
 
 _start_life, _step_life = unchecked(rules.start_life), unchecked(rules.step_life)
 _step_lives, _recall = unchecked(rules.step_lives), unchecked(rules.recall)
+_raise_head_start = unchecked(rules.raise_head_start)
 _take_spawns = spawn_taker()
 
 
@@ -59,12 +61,15 @@ class GridLives(WorldBatch):
 
 
 class GridWorld(World):
-    batch = GridLives
+    """Its objects are recalled while the spawn distance is below `recall`."""
 
-    def __init__(self, batch: Batch, *, episodic: bool, recall: bool) -> None:
+    batch = GridLives
+    _recall_below = math.inf  # in a curriculum that version 0.2.0 saved
+
+    def __init__(self, batch: Batch, *, episodic: bool, recall: float) -> None:
         self._batch = batch
         self._episodic = episodic
-        self._recall = recall
+        self._recall, self._recall_below = recall > 0, recall
         self._visits = np.where(batch.blueprint.walls, -1, 0).astype(np.int64, order="C")
         kinds, size = len(batch.blueprint.kinds), batch.blueprint.inventory_size
         self._inventories = {EMPTY: np.zeros(size, INT8)}
@@ -74,7 +79,11 @@ class GridWorld(World):
 
     def shape(self, values: Mapping[str, float]) -> None:
         self._batch.set_knobs(values)
-        if self._recall:
+        if not self._recall:
+            return
+        if "head_start" in values:
+            _raise_head_start(self._batch.worlds, self._batch.tiles)
+        if values["spawn_distance"] < self._recall_below:
             _recall(self._batch.worlds, self._batch.tiles)
 
     def shaping_in_play(self, asked: Mapping[str, float]) -> Mapping[str, float]:
@@ -138,7 +147,7 @@ class AuthorsEpisodes(GridWorld):
     an ordinary episode.
     """
 
-    def __init__(self, batch: Batch, *, horizon: int, recall: bool) -> None:
+    def __init__(self, batch: Batch, *, horizon: int, recall: float) -> None:
         super().__init__(batch, episodic=True, recall=recall)
         self._horizon, self._steps, self._age = horizon, 0, 0
         self._layout_stream = batch.worlds["stream"].copy()

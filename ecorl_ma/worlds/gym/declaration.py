@@ -14,9 +14,10 @@ from typing import Any, Literal
 
 import gymnasium
 
+from ecorl_ma.core.defaults import Defaults, checked_defaults
 from ecorl_ma.core.knobs import Knob, with_defaults
 from ecorl_ma.core.masks import sample_allowed
-from ecorl_ma.core.task import Task, Unstated, Validation, validation_fields
+from ecorl_ma.core.task import Task, Validation, validation_fields
 from ecorl_ma.support.errors import InputError, TaskError, describe, unknown, warn_once
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.options import Count, Positive, check_value
@@ -51,7 +52,9 @@ class EnvTask(Task):
         reward_size: float,
         validation: Validation | Mapping[str, Any] | None,
         arguments: Mapping[str, Any] | None,
+        defaults: Defaults | Mapping[str, Any] | None,
     ) -> None:
+        self.defaults = checked_defaults(defaults)
         if apply is not None:
             _check_function("apply", apply, ("env", "shaping"))
         _check_success(success)
@@ -81,12 +84,6 @@ class EnvTask(Task):
     @abstractmethod
     def _describe(self, env: Any) -> None:
         """Set the task's `name` and its spaces from a copy of the env."""
-
-    def validation_with(self, changes: Mapping[str, Any]) -> Validation:
-        """The ε that a `Validation` has by default is for the built-in tasks, so it is ignored."""
-        if isinstance(changes.get("epsilon"), Unstated):
-            changes = {name: changes[name] for name in ("tasks", "steps")}
-        return super().validation_with(changes)
 
     def _observations_of(self, space: gymnasium.Space) -> Observations:
         observations = Observations(space)

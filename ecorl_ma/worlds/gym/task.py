@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import Env, spaces
 
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.knobs import Knob, check_shaping, with_defaults
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.task import Validation, start_level
@@ -42,6 +43,7 @@ class GymTask(EnvTask):
         validation: A `Validation`, or a dict of its fields to change. By default 20 levels of up to
             `horizon` steps, with no random actions.
         arguments: Keywords for the env's constructor.
+        defaults: A `Defaults`, or a dict of its fields: the student and the budget that suit it.
     """
 
     revision = 3
@@ -64,10 +66,11 @@ class GymTask(EnvTask):
         reward_size: float = 1.0,
         validation: Validation | Mapping[str, Any] | None = None,
         arguments: Mapping[str, Any] | None = None,
+        defaults: Defaults | Mapping[str, Any] | None = None,
     ) -> None:
         self.endless = check_value("endless", endless, bool)
         super().__init__(
-            env, knobs, apply, success, score, horizon, reward_size, validation, arguments
+            env, knobs, apply, success, score, horizon, reward_size, validation, arguments, defaults
         )
         if self._has_pictures:
             self._draw_once()

@@ -40,7 +40,7 @@ class Maze(Task):
         horizon: The steps in an episode.
     """
 
-    defaults = Defaults(settings=SETTINGS)
+    defaults = Defaults(settings=SETTINGS, steps=153_600, eval_every=7680)
     endless = False
     validation = Validation(steps=250, epsilon=0.05)
     planner_label = "ceiling"

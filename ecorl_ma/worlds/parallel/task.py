@@ -1,6 +1,7 @@
 """`ParallelTask`: wraps a PettingZoo parallel env as a task."""
 
 import copy
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.knobs import Knob, check_shaping
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.student import Policy
@@ -39,6 +41,7 @@ class ParallelTask(EnvTask):
         reward_size: As for `GymTask`.
         validation: As for `GymTask`.
         arguments: Keywords for `make_env`.
+        defaults: As for `GymTask`. Agents whose spaces differ get a `ppo` each.
 
     Attributes:
         agents: Each agent's observation space and action space.
@@ -62,10 +65,22 @@ class ParallelTask(EnvTask):
         reward_size: float = 1.0,
         validation: Validation | Mapping[str, Any] | None = None,
         arguments: Mapping[str, Any] | None = None,
+        defaults: Defaults | Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(
-            make_env, knobs, apply, success, score, horizon, reward_size, validation, arguments
+            make_env,
+            knobs,
+            apply,
+            success,
+            score,
+            horizon,
+            reward_size,
+            validation,
+            arguments,
+            defaults,
         )
+        if not self.alike and self.defaults.student == Defaults.student:
+            self.defaults = dataclasses.replace(self.defaults, student="team:default=ppo")
 
     def _describe(self, env: ParallelEnv) -> None:
         if not (agents := getattr(env, "possible_agents", None)):
