@@ -10,10 +10,13 @@ from pydantic import Field
 from ecorl_ma import Context, InputError
 from ecorl_ma.options import Share, checked
 from ecorl_ma.support.batches import take
+from students.settings import chosen_options
 
-_DEFAULT_DISCOUNT = 0.9
+_GENERAL = {"discount": 0.9, "epsilon": 0.3, "learning_rate": None}
 _RATE_DECAY = 0.7
 """The nth update of a value has the rate n ** -0.7: any power in (0.5, 1] converges."""
+_MOST_TRUST = 10
+"""A value that was learned under another shaping, or loaded, counts as so many updates at most."""
 
 
 class TabularQ:
@@ -21,9 +24,12 @@ class TabularQ:
 
     Args:
         discount: The discount factor; by default the task's, or else 0.9.
-        epsilon: The probability of a random action in training.
-        learning_rate: A constant rate; by default n to the power −0.7 for a value's nth update.
+        epsilon: The probability of a random action in training; by default 0.3.
+        learning_rate: A constant rate; by default n to the power −0.7 for a value's nth update,
+            where n goes back to 10 when the teacher changes the task.
     """
+
+    revision = 2
 
     @checked
     def __init__(
@@ -31,22 +37,27 @@ class TabularQ:
         context: Context,
         *,
         discount: Annotated[float, Field(ge=0, lt=1)] | None = None,
-        epsilon: Share = 0.3,
+        epsilon: Share | None = None,
         learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None,
     ) -> None:
+        options = chosen_options(TabularQ, "tabular-q", context, locals(), _GENERAL)
         actions = context.action_space
         if not (isinstance(actions, spaces.Discrete) and actions.start == 0):
             raise InputError(f"tabular-q needs Discrete actions from 0, not {actions}")
         if _continuous(context.observation_space):
             raise InputError("tabular-q needs discrete observations, and this task's are not")
-        if discount is None:
-            discount = _DEFAULT_DISCOUNT if context.discount is None else context.discount
-        self.discount, self.epsilon, self.learning_rate = discount, epsilon, learning_rate
-        self._table = _Table(context.observation_space, int(actions.n), discount)
-        self._updates: dict[tuple[bytes, int], int] = {}
+        self.discount, self.epsilon, self.learning_rate = (options[name] for name in _GENERAL)
+        self.settings = {"epsilon": self.epsilon}
+        self._table = _Table(context.observation_space, int(actions.n), self.discount)
+        self._updates: dict[tuple[bytes, int], tuple[int, Any]] = {}
+        """For each value, how many it has had, and the shaping of the last."""
         self._rng = np.random.default_rng(context.seed)
         self._env: Env | None = None
         self._position: tuple[bytes, np.ndarray] | None = None
+
+    def ranges(self, context: Context) -> dict[str, Any]:
+        """What `ecorl tune` searches."""
+        return {"epsilon": (0.05, 0.5), "learning_rate": (0.02, 0.5)}
 
     def learn(self, env: Env, steps: int) -> None:
         if env is not self._env:
@@ -64,7 +75,7 @@ class TabularQ:
             next_key, next_allowed = self._locate(observation, info)
             future = 0.0 if terminated else self._table.rows[next_key][next_allowed].max()
             target = float(reward) + self.discount * future
-            row[action] += self._rate(key, action) * (target - row[action])
+            row[action] += self._rate(key, action, info.get("shaping")) * (target - row[action])
             self._position = None if terminated or truncated else (next_key, next_allowed)
 
     def policy(self) -> "_Table":
@@ -83,6 +94,11 @@ class TabularQ:
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         stored = zip(weights["observations"], weights["q"], strict=True)
         self._table.rows = {key.tobytes(): row.copy() for key, row in stored}
+        self._updates = {
+            (key, int(action)): (_MOST_TRUST, None)
+            for key, row in self._table.rows.items()
+            for action in row.nonzero()[0]
+        }
         self._position = None
 
     def _locate(self, observation: Any, info: dict[str, Any]) -> tuple[bytes, np.ndarray]:
@@ -93,8 +109,10 @@ class TabularQ:
         mask = info.get("action_mask")
         return key, np.arange(self._table.actions) if mask is None else mask.nonzero()[0]
 
-    def _rate(self, key: bytes, action: int) -> float:
-        count = self._updates[key, action] = self._updates.get((key, action), 0) + 1
+    def _rate(self, key: bytes, action: int, shaping: Any) -> float:
+        count, before = self._updates.get((key, action), (0, shaping))
+        count = 1 + (count if shaping == before else min(count, _MOST_TRUST))
+        self._updates[key, action] = count, shaping
         return self.learning_rate or count**-_RATE_DECAY
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 import ecorl_ma
+from ecorl_ma.core.masks import allows, part_sizes
 from students.double_dqn import DoubleDQN
 
 BACKENDS = ("numba", "torch")
@@ -35,7 +36,9 @@ class Noise(gymnasium.Env):
 
     def __init__(self, observation_space, actions=3, start=0, masked=False):
         self.observation_space = copy.deepcopy(observation_space)
-        self.action_space = spaces.Discrete(actions, start=start)
+        self.action_space = (
+            spaces.Discrete(actions, start=start) if type(actions) is int else actions
+        )
         self.masked = masked
         self.actions, self.resets, self.endings = [], 0, 0
 
@@ -48,18 +51,19 @@ class Noise(gymnasium.Env):
 
     def step(self, action):
         assert action in self.action_space
-        assert not self.masked or self.mask[action - self.action_space.start]
+        assert not self.masked or allows(self.action_space, self.mask, action)
         self.actions.append(action)
         terminated, truncated = (self.np_random.random(2) < 0.05).tolist()
         self.endings += terminated or truncated
-        reward = self.np_random.normal() + (action == 1)
+        reward = self.np_random.normal() + np.sum(action == 1)
         return self.observation_space.sample(), reward, terminated, truncated, self._info()
 
     def _info(self):
         if not self.masked:
             return {}
-        self.mask = self.np_random.integers(2, size=self.action_space.n, dtype=np.int8)
-        self.mask[self.np_random.integers(self.action_space.n)] = 1
+        sizes = np.array(part_sizes(self.action_space))
+        self.mask = self.np_random.integers(2, size=sizes.sum(), dtype=np.int8)
+        self.mask[sizes.cumsum() - sizes + self.np_random.integers(sizes)] = 1
         return {"action_mask": self.mask.copy()}
 
 

@@ -9,14 +9,15 @@ from ecorl_ma.study.spec import declare
 
 LESSON = 20
 _REPLAY = "net_arch=8,batch_size=8,buffer_size=45,learning_starts=5,target_update_interval=15"
+_REPLAY += f",train_freq={LESSON}"
 TINY = {
     "sb3-dqn": f"sb3-dqn:{_REPLAY}",
     "sb3-double-dqn": f"sb3-double-dqn:{_REPLAY}",
     "sb3-qrdqn": f"sb3-qrdqn:{_REPLAY}",
-    "sb3-a2c": "sb3-a2c:net_arch=8",
-    "sb3-ppo": "sb3-ppo:net_arch=8,n_epochs=1",
-    "sb3-maskable-ppo": "sb3-maskable-ppo:net_arch=8,n_epochs=1",
-    "sb3-recurrent-ppo": "sb3-recurrent-ppo:net_arch=8,n_epochs=1",
+    "sb3-a2c": "sb3-a2c:net_arch=8,n_steps=20",
+    "sb3-ppo": "sb3-ppo:net_arch=8,n_epochs=1,n_steps=20",
+    "sb3-maskable-ppo": "sb3-maskable-ppo:net_arch=8,n_epochs=1,n_steps=20",
+    "sb3-recurrent-ppo": "sb3-recurrent-ppo:net_arch=8,n_epochs=1,n_steps=20",
 }
 
 

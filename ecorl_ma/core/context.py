@@ -40,3 +40,11 @@ class Context:
     worlds: int = 1
     agents: Mapping[Any, tuple[Space, Space]] | None = None
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @property
+    def planned_steps(self) -> int | None:
+        """`budget`, for what does not shape the learning, such as how much memory to set aside.
+
+        Reading it does not mark a run that is later continued as paced by its budget.
+        """
+        return vars(self)["budget"]

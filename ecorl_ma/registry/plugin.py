@@ -1,5 +1,6 @@
 """`Plugin`: a task, teacher or student with checked options, from which each run builds one."""
 
+import copy
 import functools
 import inspect
 import os
@@ -49,6 +50,7 @@ class Plugin:
         source: The class, function, object or file that it comes from.
         options: The options that the user gave.
         digest: A hash of the user's code; None for an installed plug-in.
+        task_settings: For a stored student, the `Context.settings` that it was trained with.
     """
 
     kind: Kind
@@ -58,6 +60,7 @@ class Plugin:
     source: Any
     options: Mapping[str, Any]
     digest: str | None
+    task_settings: Mapping[str, Mapping[str, Any]] | None = None
 
     def __str__(self) -> str:
         return f"{self.kind} {self.label}"
@@ -98,6 +101,9 @@ class Plugin:
             context: Facts about the run, passed on if the constructor takes `context`.
         """
         factory = self.factory()
+        if context and self.task_settings is not None:
+            context = copy.copy(context)  # dataclasses.replace would read its budget
+            vars(context)["settings"] = self.task_settings
         supplied = {"context": context} if _takes_context(factory) else {}
         built = factory(**supplied, **self.options)
         for methods in _METHODS[self.kind]:

@@ -51,6 +51,8 @@ class PluginRecord(BaseModel):
     """The options at their default. Format 2 lists only those that format 1 lacks, as `added`."""
     start: str | None = None
     """For a student that starts from stored weights, a hash that says whose they are."""
+    task_settings: dict[str, dict[str, Any]] | None = None
+    """For a student, its `Context.settings`; None where they were not recorded."""
 
     # Known of a plug-in that was just resolved, and not stored:
     beyond_digests: list[str] = Field(default=[], exclude=True)

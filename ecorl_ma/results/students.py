@@ -31,8 +31,13 @@ from ecorl_ma.training.evaluation import play, validate, validation_for
 from ecorl_ma.training.game import Game
 from ecorl_ma.training.suites import score_suite, suites_for
 from ecorl_ma.worlds.gym import GymTask
+from ecorl_ma.worlds.tuned import SETTINGS
 
 _WITHOUT_WEIGHTS = ("random", "planner")
+_UNRECORDED = SETTINGS | {
+    name: {"policy": "MlpPolicy", "net_arch": [64, 64]} for name in ("sb3-sac", "sb3-td3")
+}
+"""The settings of a student whose run recorded none. Every task had these then."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -276,7 +281,10 @@ def _with_stored_options(plugin: Plugin, record: PluginRecord, directory: Path) 
         elif digest and name not in plugin.options and fingerprint(defaults.get(name)) != digest:
             options[name] = _unchanged(directory / value, digest)
     resolved = resolve(plugin.kind, plugin, options)
-    return dataclasses.replace(resolved, label=record.label)
+    settings = record.task_settings
+    if settings is None and plugin.kind == "student":
+        settings = _UNRECORDED
+    return dataclasses.replace(resolved, label=record.label, task_settings=settings)
 
 
 def _unchanged(path: Path, digest: str) -> InputFile:

@@ -4,6 +4,7 @@ import functools
 import json
 import platform
 import warnings
+from collections.abc import Mapping
 from contextlib import chdir, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -127,10 +128,18 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, _Tried]) -> ArmRecord:
         ceiling_label=task.planner_label,
         notes=[*task.notes, *faults.notes, *getattr(teacher, "report_notes", ())],
     )
+    settings = context.settings if arm.student.task_settings is None else arm.student.task_settings
+    record.student.task_settings = json.loads(json.dumps(settings, default=_as_data))
     if arm.start:
         record.student.start = arm.start.key
         record.notes.append(arm.start.note)
     return record.model_copy(update={"folder": folder_name(record)})
+
+
+def _as_data(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        raise InputError(f"a task's settings hold numbers, text and lists, not {value!r}")
+    return dict(value)
 
 
 def scratch(plugin: Plugin, context: Context) -> Any:

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from students.double_dqn.replay import Replay
+from students.double_dqn.replay import UNSCALED, Replay, Scaling
 from students.networks.backend import Network
 
 
@@ -15,6 +15,6 @@ class Backend(Protocol):
     @property
     def target(self) -> Network: ...
 
-    def train(self, replay: Replay, batches: np.ndarray) -> None:
+    def train(self, replay: Replay, batches: np.ndarray, scaling: Scaling = UNSCALED) -> None:
         """Make one update for each row of replay slots."""
         ...

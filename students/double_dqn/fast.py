@@ -3,7 +3,7 @@
 import numpy as np
 
 from students.double_dqn import kernel
-from students.double_dqn.replay import STEP, Replay
+from students.double_dqn.replay import STEP, UNSCALED, Replay, Scaling
 from students.double_dqn.settings import Settings
 from students.networks.adam import Adam, Rates
 from students.networks.backend import not_finite
@@ -23,12 +23,14 @@ class KernelBackend(KernelTrainer):
         self._updates = 0
         batch_size = settings.batch_size
         self._net = plan.net(2 * batch_size)
+        frames = np.zeros((2 * batch_size, layout.words), np.uint32)
         self._learner = kernel.Learner(
             online=aligned_zeros(plan.parameters),
             target=aligned_zeros(plan.parameters),
             tau=settings.tau,
             adam=Adam(*(aligned_zeros(plan.parameters) for _ in Adam._fields)),
-            frames=np.zeros((2 * batch_size, layout.words), np.uint32),
+            frames=frames,
+            features=frames.view(np.float32),
             steps=np.zeros(batch_size, STEP),
             target_values=aligned_zeros(batch_size, padded(layout.actions)),
         )
@@ -42,9 +44,10 @@ class KernelBackend(KernelTrainer):
         self.train(Replay(1, layout.words, layout.actions), np.zeros((0, 1), np.int64))
         self.online.best_one(bytes(layout.feature_bytes), None)
 
-    def train(self, replay: Replay, batches: np.ndarray) -> None:
+    def train(self, replay: Replay, batches: np.ndarray, scaling: Scaling = UNSCALED) -> None:
         stored = replay.frames, replay.steps, replay.masks
-        done = kernel.train(self._net, self._learner, self._rates, *stored, batches, self._updates)
+        state = self._net, self._learner, self._rates
+        done = kernel.train(*state, scaling, *stored, batches, self._updates)
         if done == kernel.NOT_FINITE:
             self._learner.adam.gradient[:] = 0
             raise not_finite("loss")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from students.double_dqn.replay import Scaling
 from students.networks.adam import Adam, Rates, adam_step, gradient_norm
 from students.networks.lanes import LANES, load, prefetch, store, zeros
 from students.networks.layers import (
@@ -18,6 +19,7 @@ from students.networks.layers import (
     internal,
     read_frames,
 )
+from students.networks.normalization import normalize_features
 
 NOT_FINITE = -1
 FETCH_AHEAD = 16
@@ -32,6 +34,8 @@ class Learner(NamedTuple):
     adam: Adam
     frames: Array
     """A batch's frames, then the frames that followed them."""
+    features: Array
+    """The same memory, read as floats."""
     steps: Array
     target_values: Array
 
@@ -56,6 +60,15 @@ def _fetch(frames: Array, steps: Array, slots: Array, learner: Learner) -> None:
             learner.steps[i] = steps[slots[i]]
             for word in range(len(first)):
                 batch[i, word], batch[batch_size + i, word] = first[word], following[word]
+
+
+@internal
+def _scale(learner: Learner, scaling: Scaling) -> None:
+    if len(scaling.shift):
+        normalize_features(learner.features, scaling.shift, scaling.scale)
+    if scaling.reward != 1:
+        for step in learner.steps:
+            step.reward *= scaling.reward
 
 
 @internal
@@ -86,6 +99,7 @@ def train(
     net: Net,
     learner: Learner,
     rates: Rates,
+    scaling: Scaling,
     frames: Array,
     steps: Array,
     masks: Array,
@@ -95,6 +109,7 @@ def train(
     """One update for each row of replay slots. Returns the new count of updates, or NOT_FINITE."""
     for slots in batches:
         _fetch(frames, steps, slots, learner)
+        _scale(learner, scaling)
         read_frames(net, learner.frames)
         _evaluate_target(net, learner, len(slots))
         forward_read(net, learner.online, learner.frames, NONE_SKIPPED)

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from ecorl_ma import InputError
-from students.double_dqn.replay import Replay
+from students.double_dqn.replay import UNSCALED, Replay, Scaling
 from students.double_dqn.settings import Settings
 from students.networks.backend import not_finite
 from students.networks.encoding import Layout
 from students.networks.modules import TorchNetwork, best_actions, usable_device
+from students.networks.normalization import normalize_features
 
 
 def double_q_targets(
@@ -49,22 +50,25 @@ class TorchBackend:
         self.target = self.online.snapshot()
         self._adam = torch.optim.Adam(module.parameters(), lr=settings.learning_rate)
 
-    def train(self, replay: Replay, batches: np.ndarray) -> None:
+    def train(self, replay: Replay, batches: np.ndarray, scaling: Scaling = UNSCALED) -> None:
         for slots in batches:
-            self._descend(self._loss(replay, slots))
+            self._descend(self._loss(replay, slots, scaling))
 
-    def _loss(self, replay: Replay, slots: np.ndarray) -> Tensor:
+    def _loss(self, replay: Replay, slots: np.ndarray, scaling: Scaling) -> Tensor:
         tensor = self.online.tensor
         steps, following = replay.steps[slots], (slots + 1) % len(replay.steps)
+        frames, next_frames = replay.frames[slots], replay.frames[following]
+        for features in (frames, next_frames) if len(scaling.shift) else ():
+            normalize_features(features.view(np.float32), scaling.shift, scaling.scale)
         with torch.no_grad():
             targets = double_q_targets(
-                tensor(steps["reward"]),
+                tensor(steps["reward"]) * scaling.reward,
                 tensor(steps["discount"]),
-                self.online(replay.frames[following]),
-                self.target(replay.frames[following]),
+                self.online(next_frames),
+                self.target(next_frames),
                 tensor(replay.masks[following]) if len(replay.masks) else None,
             )
-        taken = self.online(replay.frames[slots]).gather(1, tensor(steps["action"]).long()[:, None])
+        taken = self.online(frames).gather(1, tensor(steps["action"]).long()[:, None])
         return nn.functional.mse_loss(taken[:, 0], targets)
 
     def _descend(self, loss: Tensor) -> None:

@@ -1,7 +1,7 @@
 """A ring of frames in which each observation is stored once."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,27 @@ NO_ACTION = -1
 NO_STEP = (NO_ACTION, 0.0, 0.0)
 
 
-class Replay:
-    """A transition is a slot's frame and step, with the frame and mask of the next slot."""
+class Scaling(NamedTuple):
+    """The replay holds what the task showed and paid. An update reads it on the present scale."""
 
-    def __init__(self, transitions: int, words: int, actions: int):
-        self._allocate(transitions + 1, words)
+    shift: np.ndarray
+    scale: np.ndarray
+    """Those of an `ObservationNormalizer`, or empty."""
+    reward: float
+
+
+UNSCALED = Scaling(np.zeros(0, np.float32), np.zeros(0, np.float32), 1.0)
+
+
+class Replay:
+    """A transition is a slot's frame and step, with the frame and mask of the next slot.
+
+    It holds the latest `transitions`, but has room for only the `expected` until more arrive.
+    """
+
+    def __init__(self, transitions: int, words: int, actions: int, expected: int | None = None):
+        self._most = transitions + 1
+        self._allocate(min(expected or transitions, transitions) + 1, words)
         self.masks = np.ones((0, actions), np.int8)  # grows when the task first shows a mask
         self.filled = 0
         self.newest = -1
@@ -39,6 +55,8 @@ class Replay:
 
         That is NO_STEP for an episode's first frame. A mask of None allows every action.
         """
+        if len(self.steps) < (needed := min(self.filled + len(frames), self._most)):
+            self._restore(min(needed + needed // 4, self._most), *self._used())
         size = len(self.steps)
         slots = np.arange(self.newest, self.newest + 1 + len(frames)) % size
         self.steps[slots[:-1]] = np.fromiter(steps, STEP, len(steps))
@@ -66,13 +84,19 @@ class Replay:
         self.steps = np.zeros(slots, STEP)
         self._actions = self.steps["action"]
 
+    def _used(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.frames[: self.filled], self.steps[: self.filled], self.masks[: self.filled]
+
     def __getstate__(self) -> tuple[Any, ...]:
-        filled = slice(self.filled)
-        arrays = self.frames[filled], self.steps[filled], self.masks[filled]
-        return len(self.steps), self.newest, *arrays
+        return self._most, self.newest, len(self.steps), *self._used()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        slots, self.newest, frames, steps, masks = state
+        self._most, self.newest, *contents = state
+        self._restore(*contents)
+
+    def _restore(
+        self, slots: int, frames: np.ndarray, steps: np.ndarray, masks: np.ndarray
+    ) -> None:
         self.filled = len(steps)
         self._allocate(slots, frames.shape[1])
         self.masks = np.ones((slots if len(masks) else 0, masks.shape[1]), np.int8)

@@ -1,36 +1,56 @@
-"""The learner's settings, and where those that a user leaves out come from."""
+"""The learner's settings, its general defaults and its presets."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from ecorl_ma import Context
+GENERAL: dict[str, Any] = {
+    "preset": "default",
+    "backend": "auto",
+    "device": "cpu",
+    "batch_size": 64,
+    "updates_per_step": 0.5,
+    "collect_steps": 100,
+    "learning_rate": 5e-4,
+    "discount": 0.99,
+    "tau": 1e-2,
+    "max_grad_norm": 5.0,
+    "epsilon_steps": 10_000,
+    "final_epsilon": 0.1,
+    "normalize_observations": True,
+    "normalize_rewards": True,
+    "reward_scale": None,
+    "init_gain": 2.0,
+    "evaluate": "target",  # an average over recent updates, so free of their noise
+    "replay_size": 500_000,
+    "memory": 0,
+    "remember": "observations",
+    "hidden": [64, 64],
+    "inventory_hidden": None,
+    "head_hidden": None,
+    "network": None,
+}
+"""For a task that brings no settings. Those at None are worked out from the run."""
 
 # Co-Reyes et al. (2020), and their published experiments where the paper is silent.
-PAPER: dict[str, Any] = {
+_PAPER: dict[str, Any] = {
     "batch_size": 256,
     "updates_per_step": 1.0,
+    "collect_steps": 500,
     "learning_rate": 1e-4,
     "discount": 0.99,
     "tau": 1e-3,
     "epsilon_steps": 9_000,
     "final_epsilon": 0.1,
+    "normalize_observations": False,
+    "normalize_rewards": False,
     "reward_scale": 1.0,
     "init_gain": 1.0,
     "evaluate": "online",
+    "hidden": None,
 }
-# Their published experiments throughout.
-AUTHORS = PAPER | {"batch_size": 64, "epsilon_steps": 90_000}
-# Chosen on the tuning seeds, for the time to a result.
-DEFAULT: dict[str, Any] = {
-    "batch_size": 64,
-    "updates_per_step": 0.25,
-    "learning_rate": 5e-4,
-    "discount": 0.95,
-    "tau": 5e-3,
-    "epsilon_steps": 30_000,
-    "final_epsilon": 0.25,
-    "init_gain": 2.0,
-    "evaluate": "target",  # an average over recent updates, so free of their noise
+PRESETS = {
+    "paper": _PAPER,
+    "authors": _PAPER | {"batch_size": 64, "epsilon_steps": 90_000},  # their experiments throughout
 }
 
 
@@ -58,12 +78,3 @@ class Settings:
         if step >= self.epsilon_steps:
             return self.final_epsilon
         return 1 - (1 - self.final_epsilon) * step / self.epsilon_steps
-
-
-def resolve(context: Context, preset: str, **options: Any) -> Settings:
-    """Each setting from the options, else from the task, else from the preset."""
-    values: dict[str, Any] = {"preset": preset, "reward_scale": 1 / context.reward_size}
-    values |= {"default": DEFAULT, "paper": PAPER, "authors": AUTHORS}[preset]
-    if context.discount is not None:
-        values["discount"] = context.discount
-    return Settings(**values | {key: value for key, value in options.items() if value is not None})

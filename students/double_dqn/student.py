@@ -16,15 +16,18 @@ from ecorl_ma.options import Count, Positive, Share, checked
 from ecorl_ma.support.machine import memory_limit
 from students.double_dqn.backend import Backend
 from students.double_dqn.network import authors_first_weights, first_weights, layer_widths
-from students.double_dqn.replay import NO_STEP, Replay, Step
-from students.double_dqn.settings import Settings, resolve
+from students.double_dqn.replay import NO_ACTION, NO_STEP, UNSCALED, Replay, Step
+from students.double_dqn.settings import GENERAL, PRESETS, Settings
 from students.networks.backend import Network, choose_backend
 from students.networks.encoding import Encoder, Layout, checked_masks
+from students.networks.normalization import ObservationNormalizer, RewardNormalizer
 from students.networks.policy import GreedyPolicy
 from students.networks.weights import Weights, Widths, check_weights, count_weights
+from students.settings import chosen_options, would_waste
 
 Layers = Annotated[list[Count], Field(min_length=1)]
 
+_LAYERS = ("hidden", "inventory_hidden", "head_hidden")
 _UPDATES_PER_CALL = 500  # compiled code does not see Ctrl-C
 _STORED_AT_ONCE = 256  # storing frames one by one would cost more than the world's step
 
@@ -32,11 +35,12 @@ _STORED_AT_ONCE = 256  # storing frames one by one would cost more than the worl
 class DoubleDQN:
     """Double DQN with a compiled kernel; preset=paper has the paper's settings.
 
-    Options left at None come from the task or the preset. docs/double-dqn.md has their values.
+    Options left at None come from the task, or else are general defaults. docs/double-dqn.md has
+    both.
 
     Args:
         context: What the platform tells the student about the run.
-        preset: The tuned defaults, or the learner of Co-Reyes et al., after their text or code.
+        preset: In place of those, the learner of Co-Reyes et al., after their text or their code.
         backend: The compiled kernel or the PyTorch reference. "auto" is the kernel where it can be.
         device: Where the PyTorch back end runs.
         batch_size: The transitions in an update.
@@ -48,10 +52,12 @@ class DoubleDQN:
         max_grad_norm: The gradient is clipped to this norm.
         epsilon_steps: The steps over which the chance of a random action falls from 1.
         final_epsilon: That chance from then on.
-        reward_scale: Multiplies rewards inside the learner only.
+        normalize_observations: Centre and scale observations by their running statistics.
+        normalize_rewards: Scale rewards by their running statistics, inside the learner only.
+        reward_scale: A fixed factor in place of those statistics.
         init_gain: Multiplies the first weights of the hidden layers.
         evaluate: The network that validation and probes play, and that is stored.
-        replay_size: The transitions that the replay buffer holds.
+        replay_size: The transitions that the replay buffer holds at most.
         memory: The past steps that are added to the input.
         remember: What is kept of those steps.
         hidden: The widths of the layers on a grid's view, or on any other observation.
@@ -65,81 +71,82 @@ class DoubleDQN:
         self,
         context: Context,
         *,
-        preset: Literal["default", "paper", "authors"] = "default",
-        backend: Literal["auto", "numba", "torch"] = "auto",
-        device: str = "cpu",
+        preset: Literal["default", "paper", "authors"] | None = None,
+        backend: Literal["auto", "numba", "torch"] | None = None,
+        device: str | None = None,
         batch_size: Count | None = None,
         updates_per_step: Positive | None = None,
-        collect_steps: Count = 500,
+        collect_steps: Count | None = None,
         learning_rate: Positive | None = None,
         discount: Share | None = None,
         tau: Annotated[float, Field(gt=0, le=1)] | None = None,
-        max_grad_norm: Positive = 5.0,
+        max_grad_norm: Positive | None = None,
         epsilon_steps: Annotated[int, Field(ge=0)] | None = None,
         final_epsilon: Share | None = None,
+        normalize_observations: bool | None = None,
+        normalize_rewards: bool | None = None,
         reward_scale: Positive | None = None,
         init_gain: Positive | None = None,
         evaluate: Literal["online", "target"] | None = None,
-        replay_size: Count = 500_000,
-        memory: Annotated[int, Field(ge=0, le=64)] = 0,
-        remember: Literal["observations", "actions", "both"] = "observations",
+        replay_size: Count | None = None,
+        memory: Annotated[int, Field(ge=0, le=64)] | None = None,
+        remember: Literal["observations", "actions", "both"] | None = None,
         hidden: Layers | None = None,
         inventory_hidden: Layers | None = None,
         head_hidden: list[Count] | None = None,
         network: Callable[[list[int], int], Any] | None = None,
     ):
+        options = chosen_options(DoubleDQN, "double-dqn", context, locals(), GENERAL, PRESETS)
         actions = context.action_space
         if not isinstance(actions, spaces.Discrete):
-            raise InputError(f"double-dqn needs a Discrete action space, not {actions}")
+            raise InputError(f"double-dqn needs a Discrete action space, not {actions}: use ppo")
+        network = options.pop("network")
         if network and (hidden or inventory_hidden or head_hidden):
             raise InputError("network replaces the hidden layers: give one or the other")
-        self._settings = resolve(
-            context,
-            preset,
-            batch_size=batch_size,
-            updates_per_step=updates_per_step,
-            collect_steps=collect_steps,
-            learning_rate=learning_rate,
-            discount=discount,
-            tau=tau,
-            max_grad_norm=max_grad_norm,
-            epsilon_steps=epsilon_steps,
-            final_epsilon=final_epsilon,
-            reward_scale=reward_scale,
-            init_gain=init_gain,
-            evaluate=evaluate,
-            replay_size=replay_size,
+        self._context, self._first_action = context, int(actions.start)
+        self._layout = layout = Layout(
+            context.observation_space, actions, options["memory"], options["remember"]
         )
-        self._first_action = int(actions.start)
-        self._layout = layout = Layout(context.observation_space, int(actions.n), memory, remember)
-        authors = self._settings.preset == "authors"
-        layout.scales_pictures &= network is None  # a user's network does its own scaling
-        widths = layer_widths(layout, hidden, inventory_hidden, head_hidden, authors)
-        _check_memory(layout, widths, self._settings)
-        backend = choose_backend(backend, device, network)
-        self.settings: dict[str, Any] = {
-            "backend": backend,
-            "device": device,
-            **dataclasses.asdict(self._settings),
-            "memory": memory,
-            "remember": remember,
+        if network:  # it does its own scaling
+            layout.scales_pictures = False
+            options |= dict.fromkeys(_LAYERS)
+            options["normalize_observations"] = bool(normalize_observations)
+        widths = layer_widths(layout, *map(options.get, _LAYERS), options["preset"] == "authors")
+        scale = options["reward_scale"] or 1 / context.reward_size
+        values = {field.name: options[field.name] for field in dataclasses.fields(Settings)}
+        self._settings = settings = Settings(**values | {"reward_scale": scale})
+        expected = min(settings.replay_size, context.planned_steps or settings.replay_size)
+        _check_memory(layout, widths, settings, expected)
+        self.settings: dict[str, Any] = options | {
+            "backend": choose_backend(options["backend"], options["device"], network),
+            "reward_scale": None if options["normalize_rewards"] else scale,
             "layers": None if network else widths,
         }
-        """Every setting as it was resolved, fit for JSON."""
+        """Every option as it was resolved, fit for JSON."""
 
         seeds = np.random.SeedSequence(context.seed).generate_state(4).tolist()
         weight_seed, exploring_seed, sampling_seed, self._env_seed = seeds
         self._backend = self._build_backend(widths, network, weight_seed)
         self._exploring = random.Random(exploring_seed)  # far quicker than NumPy for single draws
         self._sampling = np.random.default_rng(sampling_seed)
-        self._replay = Replay(replay_size, layout.words, layout.actions)
+        self._observations = ObservationNormalizer(layout, options["normalize_observations"])
+        self._rewards = RewardNormalizer(1, settings.discount, options["normalize_rewards"])
+        self._replay = Replay(settings.replay_size, layout.words, layout.actions, expected)
         self._unstored: list[tuple[Step, bytes, np.ndarray | None]] = []
         self._encoder = Encoder(layout, rows=1)
-        self._greedy_actions: dict[bytes, int] = {}  # valid until the weights change
+        self._greedy_actions: dict[bytes, int] = {}  # valid until the weights or statistics change
         self._env: Env | None = None
         self._in_episode = False
         self.steps = 0
         self.updates = 0
+
+    def ranges(self, context: Context) -> dict[str, Any]:
+        """What `ecorl tune` searches."""
+        return {
+            "learning_rate": (1e-4, 3e-3),
+            "discount": [0.9, 0.95, 0.99],
+            "final_epsilon": (0.02, 0.3),
+        }
 
     def _build_backend(
         self, widths: Widths, network: Callable[[list[int], int], Any] | None, seed: int
@@ -179,7 +186,7 @@ class DoubleDQN:
             action = self._choose_action()
             observation, reward, terminated, truncated, info = env.step(self._first_action + action)
             if remembers:
-                self._encoder.remember(action)
+                self._encoder.remember(self._first_action + action)
             discount = 0.0 if terminated else settings.discount
             reward = float(reward) * settings.reward_scale
             self._observe((action, reward, discount), observation, info)
@@ -187,6 +194,8 @@ class DoubleDQN:
             self.steps += 1
             if self.steps % settings.collect_steps == 0:
                 self._train()
+        if would_waste(self._context, self.steps, self.steps % settings.collect_steps):
+            self._train()
 
     def _begin_episode(self, env: Env) -> None:
         observation, info = env.reset(seed=None if env is self._env else self._env_seed)
@@ -204,8 +213,15 @@ class DoubleDQN:
 
     def _store(self) -> None:
         steps, features, masks = zip(*self._unstored, strict=True)
-        self._replay.extend(steps, self._layout.frames(b"".join(features)), masks)
+        frames = self._layout.frames(b"".join(features))
+        self._replay.extend(steps, frames, masks)
         self._unstored.clear()
+        if self._observations.enabled:
+            self._observations.learn(frames)
+            self._greedy_actions.clear()
+        if self._rewards.enabled:
+            table = np.array(steps)
+            self._rewards.learn(table[:, [1]], table[:, [0]] == NO_ACTION)
 
     def _choose_action(self) -> int:
         mask = self._mask
@@ -217,7 +233,10 @@ class DoubleDQN:
         situation = self._features if mask is None else self._features + mask.tobytes()
         action = self._greedy_actions.get(situation)
         if action is None:
-            action = self._backend.online.best_one(self._features, mask)
+            features = self._features
+            if self._observations.enabled:
+                features = self._observations.normalize(self._layout.frames(features)).tobytes()
+            action = self._backend.online.best_one(features, mask)
             self._greedy_actions[situation] = action
         return action
 
@@ -225,11 +244,14 @@ class DoubleDQN:
         settings = self._settings
         self._store()
         self._greedy_actions.clear()
+        scaling = UNSCALED._replace(reward=self._rewards.factor)
+        if (normalizer := self._observations).enabled:
+            scaling = scaling._replace(shift=normalizer.shift, scale=normalizer.scale)
         due = math.floor(round(self.steps * settings.updates_per_step, 6))
         while self.updates < due:
             count = min(due - self.updates, _UPDATES_PER_CALL)
             batches = self._replay.sample(self._sampling, count, settings.batch_size)
-            self._backend.train(self._replay, batches)
+            self._backend.train(self._replay, batches, scaling)
             self.updates += count
 
     @property
@@ -241,29 +263,34 @@ class DoubleDQN:
         return GreedyPolicy(
             self._evaluated.snapshot(),
             self._layout,
-            self._first_action,
-            reward_scale=self._settings.reward_scale,
+            self._observations.snapshot(),
+            reward_scale=self._settings.reward_scale * self._rewards.factor,
             discount=self._settings.discount,
         )
 
     def q_values(self, observation: Any) -> np.ndarray:
         """Each action's value for one observation with an empty memory, in the task's units."""
-        frames = Encoder(self._layout, rows=1).encode(observation)
-        return self._evaluated.values(frames)[0] / self._settings.reward_scale
+        frames = self._observations.normalize(Encoder(self._layout, rows=1).encode(observation))
+        scale = self._settings.reward_scale * self._rewards.factor
+        return self._evaluated.values(frames)[0] / scale
 
     def weights(self) -> Weights:
-        """A copy of the network that `policy` plays, with the same names in both back ends."""
-        return self._layout.marked(self._evaluated.weights())
+        """A copy of the network that `policy` plays, and of the statistics."""
+        statistics = self._observations.weights() | self._rewards.weights()
+        return self._layout.marked(self._evaluated.weights()) | statistics
 
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
-        """Set the online and the target network."""
-        arrays = check_weights(self._layout.unmarked(weights), self._evaluated.weights())
+        """Set both networks and the statistics. They are trained, so ε is at its final value."""
+        others = self._rewards.take(self._observations.take(weights))
+        arrays = check_weights(self._layout.unmarked(others), self._evaluated.weights())
+        self._settings = dataclasses.replace(self._settings, epsilon_steps=0)
+        self.revision = 2  # only of runs that start from weights
         self._backend.online.load_weights(arrays)
         self._backend.target.load_weights(arrays)
         self._greedy_actions.clear()
 
 
-def _check_memory(layout: Layout, widths: Widths, settings: Settings) -> None:
+def _check_memory(layout: Layout, widths: Widths, settings: Settings, transitions: int) -> None:
     """Refuse now what would get the process killed in the middle of a study."""
     total = memory_limit()
     units = sum(map(sum, widths.values()))
@@ -274,7 +301,7 @@ def _check_memory(layout: Layout, widths: Widths, settings: Settings) -> None:
             f"but this machine has {total / 1e9:.1f} GB"
         )
     each = Replay.bytes_per_transition(layout.words, layout.actions)
-    replay = settings.replay_size * each
+    replay = transitions * each
     if replay > total - network:
         raise InputError(
             f"replay_size={settings.replay_size} needs {replay / 1e9:,.1f} GB, "

@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ecorl_ma import InputError
+from students.networks.actions import Amounts, action_rule
 
 WORD_BITS = 32
 LARGEST_CODE = 31
@@ -71,7 +72,7 @@ class Layout:
     def __init__(
         self,
         space: Space,
-        actions: int,
+        actions: Space,
         memory: int = 0,
         remember: str = "observations",
         towers: bool = True,
@@ -79,12 +80,14 @@ class Layout:
         parts = list(parts_of(space))
         if not sum(part.width for part in parts):
             raise InputError(f"this student has nothing to observe in {space}")
-        self.actions = actions
+        self.rule = action_rule(actions)
+        self.actions = self.rule.outputs
         self.remembers = memory > 0
         self.scales_pictures = any(part.may_be_picture for part in parts)
         past_observations = 0 if remember == "actions" else memory
         past_actions = 0 if remember == "observations" else memory
-        self.binary = not any(isinstance(part.space, spaces.Box) for part in parts)
+        remembers_amounts = past_actions and isinstance(self.rule, Amounts)
+        self.binary = not (remembers_amounts or any(isinstance(p.space, spaces.Box) for p in parts))
         self.per_word = WORD_BITS if self.binary else 1
         by_path = {part.path: part for part in parts}
         self.is_grid = towers and self.binary and set(by_path) == {("view",), ("inventory",)}
@@ -94,7 +97,7 @@ class Layout:
         self.groups: list[Group] = []
         self.words = 0
         for name, members in grouped.items():
-            action_features = 0 if name == "view" else past_actions * actions
+            action_features = 0 if name == "view" else past_actions * self.actions
             start = self.words * self.per_word
             self.groups.append(Group(name, members, 1 + past_observations, action_features, start))
             self.words += math.ceil(self.groups[-1].width / self.per_word)
@@ -191,16 +194,16 @@ class Encoder:
                 raise InputError("this student remembers its actions, so values() needs actions=…")
             for back in range(1, history.shape[1] + 1):
                 known = rows[ages >= back]
-                history[known, back - 1] = self._one_hot_actions[actions[known - back]]
+                history[known, back - 1] = self._layout.rule.features(actions[known - back])
         return self.encode(observations)
 
     def remember(self, actions: Any) -> None:
-        """Move the last observations, and the `actions` taken on them, into the past."""
+        """Move the last observations, and the task's `actions` taken on them, into the past."""
         for history in self._observations:
             history[:, 1:] = history[:, :-1]
         for history in self._actions:
             history[:, 1:] = history[:, :-1]
-            history[:, 0] = self._one_hot_actions[actions]
+            history[:, 0] = self._layout.rule.features(actions)
 
     def forget(self, rows: np.ndarray | int) -> None:
         self._features[rows] = 0
@@ -217,7 +220,6 @@ class Encoder:
                 actions = self._layout.actions
                 shape = (group.action_features // actions, actions)
                 self._actions.append(self._view(start + group.observations * width, shape))
-                self._one_hot_actions = np.eye(actions, dtype=self._features.dtype)
             for part in group.parts:
                 codes = _first_codes(part.space) if part.one_hot else None
                 part_shape = (part.width,) if part.one_hot else part.space.shape

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from students.networks.backend import Network
+from students.networks.backend import Network, not_finite
 from students.networks.encoding import Encoder, Layout, checked_masks
+from students.networks.normalization import ObservationNormalizer
 
 
 class GreedyPolicy:
     """Acts on a frozen copy of a network, with a memory of its own for each row.
 
     Args:
-        network: Gives an output for each action; the highest allowed one is taken.
+        network: Its outputs give the best action, by `layout.rule`.
         layout: The frames that the networks read.
-        first_action: The number that the task gives to its first action.
+        normalizer: The frozen statistics through which they read them.
         reward_scale: What rewards were multiplied by in training.
         discount: The discount that the values were learned with.
         critic: Gives a frame's value as its one output. Without it, `network` gives Q-values.
@@ -25,30 +26,38 @@ class GreedyPolicy:
         self,
         network: Network,
         layout: Layout,
-        first_action: int,
+        normalizer: ObservationNormalizer,
         *,
         reward_scale: float,
         discount: float,
         critic: Network | None = None,
     ):
-        self._network, self._critic = network, critic
-        self._layout, self._first_action = layout, first_action
-        self._reward_scale, self.discount = reward_scale, discount
+        self.network, self.layout, self.normalizer = network, layout, normalizer
+        self._critic, self._reward_scale, self.discount = critic, reward_scale, discount
         self._rows = -1
 
     def act(self, observations: Any, *, masks: np.ndarray | None, starts: np.ndarray) -> np.ndarray:
+        layout = self.layout
         if len(starts) != self._rows:
-            self._rows, self._encoder = len(starts), Encoder(self._layout, len(starts))
-        if self._layout.remembers:
+            self._rows, self._encoder = len(starts), Encoder(layout, len(starts))
+        if layout.remembers:
             self._encoder.forget(np.asarray(starts, bool))
         if masks is not None:
-            masks = checked_masks(masks, (self._rows, self._layout.actions))
-        actions = self._choose(self._encoder.encode(observations), masks)
+            masks = checked_masks(masks, (self._rows, layout.rule.mask_size))
+        frames = self.normalizer.normalize(self._encoder.encode(observations))
+        actions = layout.rule.for_task(self._choose(frames, masks))
         self._encoder.remember(actions)
-        return actions + self._first_action
+        return actions
 
     def _choose(self, frames: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
-        return self._network.best(frames, masks)
+        if self.layout.rule.single:
+            return self.network.best(frames, masks)
+        return self.layout.rule.best(self._outputs(frames), masks)
+
+    def _outputs(self, frames: np.ndarray) -> np.ndarray:
+        if not np.isfinite(outputs := self.network.values(frames)).all():
+            raise not_finite("outputs")
+        return outputs
 
     def values(
         self,
@@ -59,12 +68,13 @@ class GreedyPolicy:
         actions: Any = None,
     ) -> np.ndarray:
         """Each step's value in the task's units: the critic's, or the best allowed Q-value."""
-        taken = None if actions is None else np.asarray(actions, np.int64) - self._first_action
-        encoder = Encoder(self._layout, len(starts))
+        taken = None if actions is None else np.asarray(actions, self.layout.rule.space.dtype)
+        encoder = Encoder(self.layout, len(starts))
         frames = encoder.encode_episodes(observations, np.asarray(starts, bool), taken)
+        self.normalizer.normalize(frames)
         if self._critic is not None:
             return self._critic.values(frames)[:, 0] / self._reward_scale
-        q = self._network.values(frames)
+        q = self.network.values(frames)
         allowed = q if masks is None else np.where(masks, q, -np.inf)
         return allowed.max(axis=1) / self._reward_scale
 
@@ -82,6 +92,6 @@ class ActorPolicy(GreedyPolicy):
     def _choose(self, frames: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
         if self._rng is None:
             return super()._choose(frames, masks)
-        logits = self._network.values(frames)
+        logits = self._outputs(frames)
         noisy = logits + self._rng.gumbel(size=logits.shape)  # its maximum is a softmax draw
-        return (noisy if masks is None else np.where(masks, noisy, -np.inf)).argmax(axis=1)
+        return self.layout.rule.best(noisy, masks)

@@ -11,13 +11,20 @@ from students.ppo.rollout import Samples
 class Backend(Protocol):
     @property
     def actor(self) -> Network:
-        """Gives a logit for each action."""
+        """Gives a logit for each value of an action's parts, or the mean of each number."""
         ...
 
     @property
     def critic(self) -> Network:
         """Gives one value."""
         ...
+
+    @property
+    def log_std(self) -> np.ndarray:
+        """The log of the deviation of each number in a `Box` action; empty for other actions."""
+        ...
+
+    def load_log_std(self, log_std: np.ndarray) -> None: ...
 
     def sample(
         self,
@@ -27,9 +34,15 @@ class Backend(Protocol):
         actions: np.ndarray,
         log_probabilities: np.ndarray,
     ) -> None:
-        """Fill the last two arrays: in each row, the action at that row's draw from [0, 1)."""
+        """Fill the last two arrays: in each row, the action at that row's draws.
+
+        Each part of an action has a draw: from [0, 1), or for a `Box` from the standard normal.
+        """
         ...
 
-    def train(self, samples: Samples, order: np.ndarray) -> None:
-        """One epoch: an update for each minibatch of the samples, taken in this order."""
+    def train(self, samples: Samples, order: np.ndarray, normalize: bool = False) -> None:
+        """One epoch: an update for each minibatch of the samples, taken in this order.
+
+        With `normalize`, each minibatch's advantages get mean 0 and deviation 1.
+        """
         ...

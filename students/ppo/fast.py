@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from students.networks.actions import Amounts
 from students.networks.adam import Adam, Rates
 from students.networks.backend import not_finite
 from students.networks.encoding import Layout
@@ -20,28 +21,41 @@ class KernelBackend(KernelTrainer):
         self._arguments = layout, actor, critic, settings, worlds
         self._rates = Rates(settings.learning_rate, settings.max_grad_norm, ADAM_EPSILON)
         self._loss = kernel.Loss(*(getattr(settings, name) for name in kernel.Loss._fields))
+        rule = layout.rule
         self._updates = 0
         actor_plan, critic_plan = Plan(layout, actor), Plan(layout, critic)
-        split, size = actor_plan.parameters, actor_plan.parameters + critic_plan.parameters
+        split, end = actor_plan.parameters, actor_plan.parameters + critic_plan.parameters
+        size = end + rule.parts * isinstance(rule, Amounts)
+        parameters = aligned_zeros(size)
+        self.log_std = parameters[end:]
         self._learner = learner = kernel.Learner(
             actor=actor_plan.net(max(settings.batch_size, worlds)),
             critic=critic_plan.net(settings.batch_size),
-            parameters=aligned_zeros(size),
+            parameters=parameters,
             critic_start=split,
             adam=Adam(*(aligned_zeros(size) for _ in Adam._fields)),
             frames=np.zeros((settings.batch_size, layout.words), np.uint32),
-            probabilities=np.zeros(layout.actions, np.float32),
+            head=kernel.Head(
+                edges=rule.edges,
+                learned=rule.learned,
+                log_std=self.log_std,
+                probabilities=np.zeros(rule.outputs, np.float32),
+                offsets=np.zeros(rule.parts, np.float32),
+            ),
         )
         self.actor = KernelNetwork(actor_plan, learner.parameters[:split])
-        self.critic = KernelNetwork(critic_plan, learner.parameters[split:])
-        self._acting = learner.actor, learner.parameters, learner.probabilities
-        self._compile(Rollout(1, 1, layout.words, layout.actions), settings)
+        self.critic = KernelNetwork(critic_plan, learner.parameters[split:end])
+        self._acting = learner.actor, learner.parameters, learner.head
+        self._compile(Rollout(1, 1, layout), settings)
 
     def _compile(self, blank: Rollout, settings: Settings) -> None:
         """Call the kernel on nothing, so that it is cached before a study starts its workers."""
         samples = blank.samples(self.critic.values, settings)
-        self.sample(samples.frames, samples.masks, np.zeros(1), *samples[2:4])
+        self.sample(samples.frames, samples.masks, blank.draws[0], *samples[2:4])
         self.train(samples, np.zeros(0, np.int64))
+
+    def load_log_std(self, log_std: np.ndarray) -> None:
+        self.log_std[:] = log_std
 
     def sample(
         self,
@@ -54,8 +68,9 @@ class KernelBackend(KernelTrainer):
         if not kernel.sample(*self._acting, frames, masks, draws, actions, log_probabilities):
             raise not_finite("action probabilities")
 
-    def train(self, samples: Samples, order: np.ndarray) -> None:
-        done = kernel.train(self._learner, self._loss, self._rates, samples, order, self._updates)
+    def train(self, samples: Samples, order: np.ndarray, normalize: bool = False) -> None:
+        rules = self._loss, self._rates, normalize
+        done = kernel.train(self._learner, *rules, samples, order, self._updates)
         if done == kernel.NOT_FINITE:
             self._learner.adam.gradient[:] = 0
             raise not_finite("loss")

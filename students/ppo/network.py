@@ -4,7 +4,20 @@ from itertools import pairwise
 
 import numpy as np
 
+from students.networks.actions import ActionRule
 from students.networks.weights import HEAD, Weights, Widths
+
+FIRST_LOG_STD = -0.5
+"""Of each number in a `Box` action, whose bounds are at −1 and 1."""
+
+
+def first_weights(
+    actor: Widths, critic: Widths, rule: ActionRule, rng: np.random.Generator
+) -> tuple[Weights, Weights]:
+    # A small gain makes the first policy nearly the same everywhere.
+    weights = orthogonal_weights(actor, 0.01, rng)
+    weights[f"{HEAD}.0.weight"] *= rule.learned[:, None]
+    return weights, orthogonal_weights(critic, 1, rng)
 
 
 def orthogonal_weights(widths: Widths, output_gain: float, rng: np.random.Generator) -> Weights:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecorl_ma.plugins import compiled_with
+from students.networks.encoding import Layout
 from students.ppo.settings import Settings
 
 
@@ -15,6 +16,7 @@ class Samples(NamedTuple):
     frames: np.ndarray
     masks: np.ndarray
     actions: np.ndarray
+    """In the student's own numbers, with a column for each part."""
     log_probabilities: np.ndarray
     """Of each action, under the policy that took it."""
     advantages: np.ndarray
@@ -37,11 +39,12 @@ def generalized_advantages(
 class Rollout:
     """Arrays [step, world], of which the first `filled` steps are in use."""
 
-    def __init__(self, steps: int, worlds: int, words: int, actions: int):
-        shape = steps, worlds
-        self.frames = np.zeros((*shape, words), np.uint32)
-        self.masks = np.ones((*shape, actions), np.int8)
-        self.actions = np.zeros(shape, np.int64)
+    def __init__(self, steps: int, worlds: int, layout: Layout):
+        shape, rule = (steps, worlds), layout.rule
+        self.frames = np.zeros((*shape, layout.words), np.uint32)
+        self.masks = np.ones((*shape, rule.mask_size), np.int8)
+        self.draws = np.zeros((*shape, rule.parts))
+        self.actions = np.zeros((*shape, rule.parts), np.float32)
         self.log_probabilities = np.zeros(shape, np.float32)
         self.rewards = np.zeros(shape)
         self.terminated, self.truncated = np.zeros(shape, bool), np.zeros(shape, bool)
@@ -49,27 +52,34 @@ class Rollout:
         """The frame that a step led to. It is kept only where the next row does not hold it."""
         self.filled = 0
 
-    def samples(self, critic: Callable[[np.ndarray], np.ndarray], settings: Settings) -> Samples:
-        """The full rollout with its advantages. `critic` gives a column of values for frames."""
-        frames = self.frames.reshape(self.actions.size, -1)
-        values = critic(frames).reshape(self.actions.shape)
+    def samples(
+        self, critic: Callable[[np.ndarray], np.ndarray], settings: Settings, factor: float = 1.0
+    ) -> Samples:
+        """The steps with their advantages; with none `filled`, those of the last full rollout.
+
+        `critic` gives a column of values for frames, and `factor` multiplies the scaled rewards.
+        """
+        used = slice(self.filled or None)
+
+        def rows(array: np.ndarray) -> np.ndarray:
+            return array[used].reshape(self.rewards[used].size, *array.shape[2:])
+
+        terminated, truncated = self.terminated[used], self.truncated[used]
+        values = critic(rows(self.frames)).reshape(terminated.shape)
 
         # An episode that a time limit or the rollout's end cut short still has a future.
-        cut_short = self.truncated.copy()
+        cut_short = truncated.copy()
         cut_short[-1] = True
         next_values = np.roll(values, -1, axis=0)
-        next_values[cut_short] = critic(self.next_frames[cut_short])[:, 0]
-        next_values[self.terminated] = 0
+        next_values[cut_short] = critic(self.next_frames[used][cut_short])[:, 0]
+        next_values[terminated] = 0
 
-        td_errors = self.rewards * settings.reward_scale + settings.discount * next_values - values
-        continues = ~(self.terminated | self.truncated)
+        rewards = self.rewards[used] * (settings.reward_scale * factor)
+        td_errors = rewards + settings.discount * next_values - values
         decay = settings.discount * settings.gae_lambda
-        advantages = generalized_advantages(td_errors, continues, decay)
+        advantages = generalized_advantages(td_errors, ~(terminated | truncated), decay)
         return Samples(
-            frames,
-            self.masks.reshape(len(frames), -1),
-            self.actions.ravel(),
-            self.log_probabilities.ravel(),
+            *map(rows, (self.frames, self.masks, self.actions, self.log_probabilities)),
             advantages.ravel().astype(np.float32),
             (advantages + values).ravel().astype(np.float32),
         )

@@ -1,48 +1,54 @@
 """The student: collects rollouts in one way, whichever back end does the arithmetic."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from gymnasium import Env, spaces
+from gymnasium import Env
 from pydantic import Field
 
 from ecorl_ma import Context, InputError, PluginError
 from ecorl_ma.options import Count, Positive, Share, checked
 from ecorl_ma.plugins import side_by_side
 from ecorl_ma.support.machine import memory_limit
+from students.networks.actions import Amounts
 from students.networks.backend import Network, choose_backend
 from students.networks.encoding import Encoder, Layout, checked_masks
-from students.networks.policy import ActorPolicy
+from students.networks.normalization import ObservationNormalizer, RewardNormalizer
+from students.networks.policy import ActorPolicy, GreedyPolicy
 from students.networks.weights import HEAD, Weights, Widths, check_weights, count_weights
 from students.ppo.backend import Backend
-from students.ppo.network import orthogonal_weights
+from students.ppo.network import FIRST_LOG_STD, first_weights
 from students.ppo.rollout import Rollout
-from students.ppo.settings import Settings
+from students.ppo.settings import GENERAL, Settings
+from students.settings import ROLLOUT, chosen_options, would_waste
 
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class PPO:
-    """PPO with a compiled kernel, for discrete actions. It steps its worlds side by side.
+    """PPO with a compiled kernel, for discrete or continuous actions, on several worlds at once.
+
+    Options left at None come from the task, or else are general defaults. docs/ppo.md has both.
 
     Args:
         context: What the platform tells the student about the run.
-        rollout_steps: The steps in each world between two rounds of updates. By default a rollout
-            is one lesson. The run's last steps teach nothing unless they complete a rollout.
+        rollout_steps: The steps in each world between two rounds of updates.
         epochs: The passes over each rollout.
         batch_size: The samples in a minibatch. An epoch's last minibatch takes what is left.
         learning_rate: Adam's learning rate.
-        discount: By default the task's own discount, or else 0.9.
+        discount: The discount γ.
         gae_lambda: The λ of generalised advantage estimation.
         clip_range: How far the probability ratio may move from 1 before it is clipped.
         entropy_weight: The weight of the entropy bonus in the loss.
         value_weight: The weight of the critic's squared error in the loss.
         max_grad_norm: The gradient of both networks together is clipped to this norm.
         normalize_advantages: Give each minibatch's advantages mean 0 and deviation 1.
-        reward_scale: Multiplies rewards inside the learner only. By default it makes the task's
-            main reward 10.
+        normalize_observations: Centre and scale observations by their running statistics.
+        normalize_rewards: Scale rewards by their running statistics, inside the learner only.
+        reward_scale: A fixed factor in place of those statistics.
         memory: The past steps that are added to the input.
         remember: What is kept of those steps.
         hidden: The widths of the ReLU layers of the actor, and likewise of the critic.
@@ -58,70 +64,69 @@ class PPO:
         context: Context,
         *,
         rollout_steps: Count | None = None,
-        epochs: Count = 4,
-        batch_size: Count = 256,
-        learning_rate: Positive = 1e-3,
+        epochs: Count | None = None,
+        batch_size: Count | None = None,
+        learning_rate: Positive | None = None,
         discount: Share | None = None,
-        gae_lambda: Share = 0.8,
-        clip_range: Positive = 0.2,
-        entropy_weight: Weight = 0.01,
-        value_weight: Weight = 0.5,
-        max_grad_norm: Positive = 0.5,
-        normalize_advantages: bool = False,
+        gae_lambda: Share | None = None,
+        clip_range: Positive | None = None,
+        entropy_weight: Weight | None = None,
+        value_weight: Weight | None = None,
+        max_grad_norm: Positive | None = None,
+        normalize_advantages: bool | None = None,
+        normalize_observations: bool | None = None,
+        normalize_rewards: bool | None = None,
         reward_scale: Positive | None = None,
-        memory: Annotated[int, Field(ge=0, le=64)] = 0,
-        remember: Literal["observations", "actions", "both"] = "observations",
+        memory: Annotated[int, Field(ge=0, le=64)] | None = None,
+        remember: Literal["observations", "actions", "both"] | None = None,
         hidden: Annotated[list[Count], Field(min_length=1)] | None = None,
-        backend: Literal["auto", "numba", "torch"] = "auto",
-        device: str = "cpu",
+        backend: Literal["auto", "numba", "torch"] | None = None,
+        device: str | None = None,
     ):
-        actions, worlds = context.action_space, context.worlds
-        if not isinstance(actions, spaces.Discrete):
-            raise InputError(f"ppo needs a Discrete action space, not {actions}: use sb3-ppo")
-        if discount is None:
-            discount = 0.9 if context.discount is None else context.discount
-        rollout_steps = rollout_steps or max(1, context.lesson_steps // worlds)
-        self._settings = Settings(
-            rollout_steps=rollout_steps,
-            epochs=epochs,
-            batch_size=min(batch_size, rollout_steps * worlds),
-            learning_rate=learning_rate,
-            discount=discount,
-            gae_lambda=gae_lambda,
-            clip_range=clip_range,
-            entropy_weight=entropy_weight,
-            value_weight=value_weight,
-            max_grad_norm=max_grad_norm,
-            normalize_advantages=normalize_advantages,
-            reward_scale=reward_scale or 10 / context.reward_size,
-        )
-        self._first_action = int(actions.start)
-        self._layout = layout = Layout(
-            context.observation_space, int(actions.n), memory, remember, towers=False
-        )
-        body = [layout.groups[0].width, *(hidden or (64, 64))]
+        self.settings = options = chosen_options(PPO, "ppo", context, locals(), GENERAL)
+        """Every option as it was resolved, fit for JSON."""
+        self._context, worlds = context, context.worlds
+        spaces = context.observation_space, context.action_space
+        self._layout = layout = Layout(*spaces, options["memory"], options["remember"], False)
+        self._continuous = isinstance(layout.rule, Amounts)
+        self._settings = self._settled(options)
+        body = [layout.groups[0].width, *options["hidden"]]
         actor, critic = ({"body": body, HEAD: [body[-1], n]} for n in (layout.actions, 1))
-        _check_memory(layout, actor, rollout_steps * worlds)
-        self.settings: dict[str, Any] = {
-            "backend": choose_backend(backend, device),
-            "device": device,
-            **dataclasses.asdict(self._settings),
-            "memory": memory,
-            "remember": remember,
-            "hidden": body[1:],
-        }
-        """Every setting as it was resolved, fit for JSON."""
+        _check_memory(layout, actor, self._settings.rollout_steps * worlds)
 
         self._rng = np.random.default_rng(context.seed)
         self._env_seed = int(self._rng.integers(2**32))
         self._backend = self._build_backend(actor, critic, worlds)
-        # A small gain makes the first policy nearly uniform.
-        self._backend.actor.load_weights(orthogonal_weights(actor, 0.01, self._rng))
-        self._backend.critic.load_weights(orthogonal_weights(critic, 1, self._rng))
-        self._rollout = Rollout(rollout_steps, worlds, layout.words, layout.actions)
+        first = first_weights(actor, critic, layout.rule, self._rng)
+        for network, weights in zip(self._networks.values(), first, strict=True):
+            network.load_weights(weights)
+        self._backend.load_log_std(np.full_like(self._backend.log_std, FIRST_LOG_STD))
+        self._observations = ObservationNormalizer(layout, options["normalize_observations"])
+        self._rewards = RewardNormalizer(worlds, options["discount"], options["normalize_rewards"])
+        self._rollout = Rollout(self._settings.rollout_steps, worlds, layout)
         self._encoder = Encoder(layout, worlds)
         self._env: Env | None = None
         self.steps = 0
+
+    def _settled(self, options: dict[str, Any]) -> Settings:
+        """Fill in those `options` that depend on the run."""
+        worlds = self._context.worlds
+        usual = {
+            "rollout_steps": math.ceil(ROLLOUT / worlds),
+            "entropy_weight": 0.0 if self._continuous else 0.01,
+            "hidden": [64, 64],
+        }
+        options |= {name: value for name, value in usual.items() if options[name] is None}
+        options["batch_size"] = min(options["batch_size"], options["rollout_steps"] * worlds)
+        options["backend"] = choose_backend(options["backend"], options["device"])
+        scale = options["reward_scale"] or 10 / self._context.reward_size
+        options["reward_scale"] = None if options["normalize_rewards"] else scale
+        values = {field.name: options[field.name] for field in dataclasses.fields(Settings)}
+        return Settings(**values | {"reward_scale": scale})
+
+    def ranges(self, context: Context) -> dict[str, Any]:
+        """What `ecorl tune` searches."""
+        return {"learning_rate": (1e-4, 3e-3), "discount": [0.9, 0.95, 0.99], "epochs": (2, 10)}
 
     def _build_backend(self, actor: Widths, critic: Widths, worlds: int) -> Backend:
         if self.settings["backend"] == "numba":
@@ -135,19 +140,22 @@ class PPO:
     def learn(self, env: Env, steps: int) -> None:
         """Take `steps` steps, counted over all the worlds of `env`, training after each rollout."""
         rollout = self._rollout
-        length, worlds = rollout.actions.shape
+        length, worlds = rollout.rewards.shape
         if env is not self._env:
             self._enter(env, worlds)
         if steps % worlds:
             raise InputError(f"steps={steps} is not a multiple of the {worlds} worlds")
         for left in reversed(range(steps // worlds)):
             if not rollout.filled:
-                self._draws = self._rng.random((length, worlds))
+                draw = self._rng.standard_normal if self._continuous else self._rng.random
+                draw(out=rollout.draws)
             self._step(rollout.filled, may_be_cut=not left or rollout.filled == length - 1)
             self.steps += worlds
             rollout.filled = (rollout.filled + 1) % length
             if not rollout.filled:
                 self._train()
+        if would_waste(self._context, self.steps, rollout.filled * worlds):
+            self._train()
 
     def _enter(self, env: Env, worlds: int) -> None:
         """The rollout goes on in `env`, as if a time limit had ended the episodes in the last."""
@@ -161,42 +169,54 @@ class PPO:
 
     def _step(self, row: int, may_be_cut: bool) -> None:
         """Take one step in every world, and write it into this row of the rollout."""
-        rollout, encoder, remembers = self._rollout, self._encoder, self._layout.remembers
+        rollout, encoder, layout = self._rollout, self._encoder, self._layout
         observations, masks, starts = self._worlds.observe()
-        if remembers:
+        if layout.remembers:
             encoder.forget(starts)
-        rollout.frames[row] = frames = encoder.encode(observations)
+        frames = encoder.encode(observations)
+        if self._observations.enabled:
+            self._observations.learn(frames)
+            self._observations.normalize(frames)
+        rollout.frames[row], allowed = frames, rollout.masks[row]
         if masks is None:
-            rollout.masks[row] = 1
+            allowed.fill(1)
         else:
-            rollout.masks[row] = checked_masks(masks, rollout.masks.shape[1:])
-            if not rollout.masks[row].any(axis=1).all():
+            allowed[:] = checked_masks(masks, allowed.shape)
+            if not np.logical_or.reduceat(allowed, layout.rule.edges[:-1], axis=1).all():
                 raise PluginError(f"the task allows no action at step {self.steps}")
-        actions, logs = rollout.actions[row], rollout.log_probabilities[row]
-        self._backend.sample(frames, rollout.masks[row], self._draws[row], actions, logs)
+        own, logs = rollout.actions[row], rollout.log_probabilities[row]
+        self._backend.sample(frames, allowed, rollout.draws[row], own, logs)
 
-        observations, rewards, terminated, truncated = self._worlds.step(
-            actions + self._first_action if self._first_action else actions
-        )
+        actions = layout.rule.for_task(own)
+        if layout.remembers:
+            encoder.remember(actions)  # before the env, which may write to them
+        observations, rewards, terminated, truncated = self._worlds.step(actions)
         rollout.rewards[row], rollout.terminated[row] = rewards, terminated
         rollout.truncated[row] = truncated
-        if remembers:
-            encoder.remember(actions)
         if may_be_cut or np.count_nonzero(truncated):
-            rollout.next_frames[row] = encoder.encode(observations)
+            rollout.next_frames[row] = self._observations.normalize(encoder.encode(observations))
 
     def _train(self) -> None:
-        samples = self._rollout.samples(self._backend.critic.values, self._settings)
-        for _ in range(self._settings.epochs):
-            self._backend.train(samples, self._rng.permutation(len(samples.actions)))
+        rollout, settings = self._rollout, self._settings
+        normalize = settings.normalize_advantages
+        if self._rewards.enabled:
+            used = slice(rollout.filled or None)
+            rewards = rollout.rewards[used] * settings.reward_scale
+            self._rewards.learn(rewards, (rollout.terminated | rollout.truncated)[used])
+            # Without a reward, advantages are mostly the critic's noise, and must stay small.
+            normalize &= bool(rewards.any())
+        samples = rollout.samples(self._backend.critic.values, settings, self._rewards.factor)
+        for _ in range(settings.epochs):
+            self._backend.train(samples, self._rng.permutation(len(samples.actions)), normalize)
+        rollout.filled = 0
 
-    def policy(self) -> ActorPolicy:
-        """A copy of the student as it is now, which takes the likeliest action or samples."""
-        return ActorPolicy(
+    def policy(self) -> GreedyPolicy:
+        """A copy of the student as it is now. With discrete actions it can also sample."""
+        return (GreedyPolicy if self._continuous else ActorPolicy)(
             self._backend.actor.snapshot(),
             self._layout,
-            self._first_action,
-            reward_scale=self._settings.reward_scale,
+            self._observations.snapshot(),
+            reward_scale=self._settings.reward_scale * self._rewards.factor,
             discount=self._settings.discount,
             critic=self._backend.critic.snapshot(),
         )
@@ -206,21 +226,26 @@ class PPO:
         return {"actor": self._backend.actor, "critic": self._backend.critic}
 
     def weights(self) -> Weights:
-        """A copy of both networks, with the same names in both back ends."""
-        return self._layout.marked(self._arrays())
+        """A copy of both networks and the statistics, with the same names in both back ends."""
+        statistics = self._observations.weights() | self._rewards.weights()
+        return self._layout.marked(self._arrays()) | statistics
 
     def _arrays(self) -> Weights:
-        return {
+        arrays = {
             f"{role}.{name}": array
             for role, network in self._networks.items()
             for name, array in network.weights().items()
         }
+        return arrays | ({"log_std": self._backend.log_std.copy()} if self._continuous else {})
 
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
-        """Set both networks to `weights`, and drop the steps of an unfinished rollout."""
-        arrays = check_weights(self._layout.unmarked(weights), self._arrays())
+        """Set both networks and the statistics, and drop the steps of an unfinished rollout."""
+        others = self._rewards.take(self._observations.take(weights))
+        arrays = check_weights(self._layout.unmarked(others), self._arrays())
         for role, network in self._networks.items():
             network.load_weights({name: arrays[f"{role}.{name}"] for name in network.weights()})
+        if self._continuous:
+            self._backend.load_log_std(arrays["log_std"])
         self._rollout.filled = 0
 
 

@@ -14,15 +14,16 @@ from ecorl_ma.support.errors import import_extra
 from ecorl_ma.support.options import Unread, check_options, check_value
 from students.sb3.double import DoubleDQN
 from students.sb3.pictures import picture_options
-from students.sb3.settings import build, resolve
+from students.sb3.settings import build, fitted_to_run, resolve
 from students.sb3.student import SB3Student
 
 
 class FromClass(SB3Student):
-    """An SB3 algorithm with our tuned defaults, overridden by the given options."""
+    """An SB3 algorithm with the given options, else the task's, else its own defaults."""
 
     def __init__(self, algorithm: type, context: Context, options: dict[str, Any]) -> None:
-        self.settings = settings = resolve(algorithm, context, options)
+        self.settings = resolve(algorithm, context, options)
+        settings = self.settings | fitted_to_run(algorithm, self.settings, context)
         flat, own = str(settings["policy"]).startswith("Mlp"), settings.get("policy_kwargs", {})
         if flat and "features_extractor_class" not in own:
             settings = settings | {
@@ -33,10 +34,10 @@ class FromClass(SB3Student):
 
 
 class SB3DQN(FromClass):
-    """Stable-Baselines3's DQN, with tuned defaults.
+    """Stable-Baselines3's DQN.
 
     Args:
-        **options: Arguments of SB3's DQN, and net_arch, activation and reward_scale.
+        **options: Arguments of SB3's DQN, and preset, net_arch, activation and reward_scale.
     """
 
     def __init__(self, context: Context, **options: Unread) -> None:
@@ -44,10 +45,10 @@ class SB3DQN(FromClass):
 
 
 class SB3DoubleDQN(FromClass):
-    """Stable-Baselines3's DQN with double Q-learning, and tuned defaults.
+    """Stable-Baselines3's DQN with double Q-learning.
 
     Args:
-        **options: Arguments of SB3's DQN, and net_arch, activation and reward_scale.
+        **options: Arguments of SB3's DQN, and preset, net_arch, activation and reward_scale.
     """
 
     def __init__(self, context: Context, **options: Unread) -> None:
@@ -55,10 +56,10 @@ class SB3DoubleDQN(FromClass):
 
 
 class SB3PPO(FromClass):
-    """Stable-Baselines3's PPO, with tuned defaults.
+    """Stable-Baselines3's PPO.
 
     Args:
-        **options: Arguments of SB3's PPO, and net_arch, activation and reward_scale.
+        **options: Arguments of SB3's PPO, and preset, net_arch, activation and reward_scale.
     """
 
     def __init__(self, context: Context, **options: Unread) -> None:
@@ -66,17 +67,14 @@ class SB3PPO(FromClass):
 
 
 class SB3A2C(FromClass):
-    """Stable-Baselines3's A2C, with tuned defaults.
+    """Stable-Baselines3's A2C.
 
     Args:
-        **options: Arguments of SB3's A2C, and net_arch, activation and reward_scale.
+        **options: Arguments of SB3's A2C, and preset, net_arch, activation and reward_scale.
     """
 
     def __init__(self, context: Context, **options: Unread) -> None:
         super().__init__(A2C, context, options)
-
-
-_CONTINUOUS = {"gamma": 0.99, "net_arch": [64, 64], "buffer_size": 500_000}
 
 
 class SB3SAC(FromClass):
@@ -88,7 +86,7 @@ class SB3SAC(FromClass):
     """
 
     def __init__(self, context: Context, **options: Unread) -> None:
-        super().__init__(SAC, context, _CONTINUOUS | options)
+        super().__init__(SAC, context, options)
 
 
 class SB3TD3(FromClass):
@@ -100,14 +98,14 @@ class SB3TD3(FromClass):
     """
 
     def __init__(self, context: Context, **options: Unread) -> None:
-        super().__init__(TD3, context, _CONTINUOUS | {"noise": 0.1} | options)
+        super().__init__(TD3, context, options)
 
 
 class SB3QRDQN(FromClass):
-    """sb3-contrib's quantile regression DQN, with tuned defaults.
+    """sb3-contrib's quantile regression DQN.
 
     Args:
-        **options: Arguments of QRDQN, and net_arch, activation and reward_scale.
+        **options: Arguments of QRDQN, and preset, net_arch, activation and reward_scale.
     """
 
     def __init__(self, context: Context, **options: Unread) -> None:
@@ -118,7 +116,7 @@ class SB3MaskablePPO(FromClass):
     """sb3-contrib's MaskablePPO, which takes only the actions that the task's mask allows.
 
     Args:
-        **options: Arguments of MaskablePPO, and net_arch, activation and reward_scale.
+        **options: Arguments of MaskablePPO, and preset, net_arch, activation and reward_scale.
     """
 
     def __init__(self, context: Context, **options: Unread) -> None:
@@ -129,7 +127,7 @@ class SB3RecurrentPPO(FromClass):
     """sb3-contrib's RecurrentPPO, with an LSTM for memory.
 
     Args:
-        **options: Arguments of RecurrentPPO, and net_arch, activation and reward_scale.
+        **options: Arguments of RecurrentPPO, and preset, net_arch, activation and reward_scale.
     """
 
     def __init__(self, context: Context, **options: Unread) -> None:

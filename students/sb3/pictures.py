@@ -1,13 +1,27 @@
-"""Pictures in a flat observation, which SB3 would not know to divide by 255."""
+"""Pictures: a CNN for those that are large enough, and fractions of 255 in a flat observation."""
 
 import itertools
 from typing import Any
 
 import torch
-from gymnasium import Space
+from gymnasium import Space, spaces
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
 from students.networks.encoding import LARGEST_CODE, SCALES_PICTURES, parts_of
+
+_LEAST_SIDE = 36  # for the filters of SB3's CNN
+
+
+def policy_for(space: Space) -> str:
+    """How the name of SB3's policy for `space` begins. "Mlp" observes its flat form."""
+    parts = list(parts_of(space))
+    pictures = [part.space for part in parts if is_image_space(part.space)]
+    if not pictures or any(sorted(picture.shape)[1] < _LEAST_SIDE for picture in pictures):
+        return "Mlp"
+    if isinstance(space, spaces.Dict) and all(len(part.path) == 1 for part in parts):
+        return "MultiInput"
+    return "Cnn" if isinstance(space, spaces.Box) else "Mlp"
 
 
 def picture_options(space: Space) -> dict[str, Any]:

@@ -1,26 +1,31 @@
 """From a user's options to an algorithm's arguments, with each option checked by name and value."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from pydantic import Field
 from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from ecorl_ma import Context, InputError
 from ecorl_ma.options import Count, Positive, Share
 from ecorl_ma.support.errors import describe, unknown
 from ecorl_ma.support.options import check_value
-from students.sb3.defaults import tuned
+from students.sb3.defaults import general, name_of, sparse
+from students.settings import tasks_options
 
 _Schedule = Callable[[float], float]
 _ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 _OURS: dict[str, Any] = {
+    "preset": Literal["sb3", "sparse"],
     "reward_scale": Positive,
     "net_arch": list[Count] | dict[str, list[Count]],
     "activation": Literal["relu", "tanh"],
@@ -49,20 +54,21 @@ _RANGES: dict[str, Any] = {
     **dict.fromkeys(("n_steps", "n_epochs", "batch_size"), Count),
     **dict.fromkeys(("buffer_size", "target_update_interval"), Count),
 }
+_LARGE_REPLAY = 10**9  # numbers; a smaller one costs little until it is filled
 _OF_THE_RUN = ("env", "seed", "verbose", "tensorboard_log", "stats_window_size")
 
 
 def resolve(algorithm: type, context: Context, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Each setting from the options, else from the tuned defaults that `algorithm` takes."""
-    types = _option_types(algorithm)
-    given = {}
-    for name, value in options.items():
-        if name in _OF_THE_RUN:
-            raise InputError(f"{name} is not an option of a student: the run decides it")
-        if name not in types:
-            raise unknown("option", name, types)
-        given[name] = check_value(name, value, types[name])
-    defaults = {k: v for k, v in tuned(algorithm, context, given).items() if k in types}
+    """Each setting from the options, else from the task or the preset. The rest are SB3's own."""
+    types, name = _option_types(algorithm), name_of(algorithm)
+    given = _checked(options, types)
+    tasks = tasks_options(context, name, lambda options: _checked(options, types))
+    if "preset" not in given:
+        given = tasks | given
+    defaults = general(name, context)
+    if given.pop("preset", "sb3") == "sparse":
+        defaults |= sparse(name, context, given)
+    defaults = {key: value for key, value in defaults.items() if key in types}
     settings = defaults | given
     if settings.get("hindsight"):
         goals = {"observation", "achieved_goal", "desired_goal"}
@@ -73,6 +79,31 @@ def resolve(algorithm: type, context: Context, options: Mapping[str, Any]) -> di
         settings["policy_kwargs"] = defaults["policy_kwargs"] | settings["policy_kwargs"]
     _check_policy(algorithm, settings)
     return settings
+
+
+def _checked(options: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, Any]:
+    for name in options:
+        if name in _OF_THE_RUN:
+            raise InputError(f"{name} is not an option of a student: the run decides it")
+        if name not in types:
+            raise unknown("option", name, types)
+    return {name: check_value(name, value, types[name]) for name, value in options.items()}
+
+
+def fitted_to_run(algorithm: type, settings: Mapping[str, Any], context: Context) -> dict[str, Any]:
+    """The changes that keep a rollout, and a large replay buffer, within the steps of the run."""
+    steps, worlds = context.planned_steps or math.inf, context.worlds
+    used = {p.name: p.default for p in reversed([*_parameters(algorithm)])} | dict(settings)
+    changes = {}
+    rollout = "n_steps" if issubclass(algorithm, OnPolicyAlgorithm) else "train_freq"
+    if isinstance(used.get(rollout), int) and used[rollout] * worlds > steps:
+        changes[rollout] = max(2, (context.budget or 0) // worlds)
+        if rollout == "n_steps" and "batch_size" in used:
+            changes["batch_size"] = min(used["batch_size"], changes[rollout] * worlds)
+    size = used.get("buffer_size", 0)
+    if size > steps and size * spaces.flatdim(context.observation_space) > _LARGE_REPLAY:
+        changes["buffer_size"] = (context.budget or 0) + worlds
+    return changes
 
 
 def _check_policy(algorithm: type, settings: Mapping[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Any SB3 model as a student."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ import torch
 from gymnasium import Env
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from ecorl_ma import Context, InputError, PluginError, Policy
@@ -54,14 +56,13 @@ class SB3Student:
         self._make_policy = PolicyMaker(model, self._space, reward_scale)
 
     def check(self, context: Context) -> None:
-        """Teachers and validation must see the student after the whole lesson's updates."""
+        """Refuse a model that would never be updated."""
         (name, rollout), worlds = rollout_of(self.model), context.worlds
-        lesson, each = context.lesson_steps // worlds, f" in each of {worlds} worlds" * (worlds > 1)
-        if lesson % rollout:
-            below = next(n for n in range(min(rollout, lesson), 0, -1) if lesson % n == 0)
+        if rollout * worlds > (steps := context.planned_steps or math.inf):
+            each = f" in each of {worlds} worlds" * (worlds > 1)
             raise InputError(
-                f"{name}={rollout} does not divide the lesson of {lesson} steps{each}: "
-                f"use {name}={below}, or lesson_steps={rollout * worlds}"
+                f"{name}={rollout}{each} is more than the run's {steps} steps, so it would never "
+                "learn: lower it, or train for longer"
             )
 
     def learn(self, env: Env, steps: int) -> None:
@@ -96,6 +97,10 @@ class SB3Student:
             setattr(running, field, np.array(weights[name], float)[()])
             del arrays[name]
         self.model.policy.load_state_dict({k: torch.from_numpy(v) for k, v in arrays.items()})
+        model: Any = self.model
+        if hasattr(model, "exploration_schedule"):  # the weights are trained: ε need not fall again
+            model.exploration_schedule = ConstantSchedule(model.exploration_final_eps)
+            self.revision = 2  # only of runs that start from weights
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self) | {"model": PackedModel(self.model)}

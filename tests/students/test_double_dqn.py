@@ -147,7 +147,9 @@ def test_training_acts_as_the_policy_does_whether_or_not_a_step_has_a_mask(space
             return outcome
 
     env = SometimesMasked(space, actions=4)
-    student = student_for(env, epsilon_steps=0, final_epsilon=0)
+    student = student_for(
+        env, epsilon_steps=0, final_epsilon=0, collect_steps=500, normalize_observations=False
+    )
     policy = student.policy()
     student.learn(env, 300)
     assert len(set(env.actions)) > 2
@@ -185,7 +187,7 @@ def test_remembered_actions_are_cleared_at_a_start():
 def test_the_network_reads_what_gymnasium_flattens(space):
     batches = batch_space(space, 5)
     batches.seed(0)
-    batch, layout = batches.sample(), Layout(space, 2)
+    batch, layout = batches.sample(), Layout(space, spaces.Discrete(2))
     expected = [spaces.flatten(space, row) for row in iterate(batches, batch)]
     assert np.array_equal(layout.features(Encoder(layout, 5).encode(batch))[0], expected)
     single = Encoder(layout, 1).encode(next(iterate(batches, batch)))

@@ -142,7 +142,7 @@ def test_the_replay_samples_its_latest_transitions_evenly_and_none_across_episod
 
 def test_a_batch_has_room_for_the_tallest_tiles_whichever_processor_this_is():
     """With NUMBA_CPU_NAME=generic, machines share a kernel that may write eight rows at a time."""
-    plan = Plan(Layout(spaces.Discrete(2), 2), {"body": [2, 3], "head": [3, 2]})
+    plan = Plan(Layout(*[spaces.Discrete(2)] * 2), {"body": [2, 3], "head": [3, 2]})
     for frames in (1, 9):
         net = plan.net(frames)
         assert len(net.activations) == len(net.errors) >= frames + -frames % 8

@@ -22,7 +22,11 @@ def greedy_actions(student):
 
 @pytest.mark.parametrize(("r_rescue", "when_low"), [(-1.5, "recharge"), (0, "search")])
 @pytest.mark.parametrize(
-    ("name", "steps"), [("sb3-dqn:target_update_interval=100", 3000), ("sb3-maskable-ppo", 3000)]
+    ("name", "steps"),
+    [
+        ("sb3-dqn:target_update_interval=100,train_freq=250", 3000),
+        ("sb3-maskable-ppo:n_steps=250", 3000),
+    ],
 )
 def test_it_finds_the_robots_optimal_policy_on_both_sides(name, steps, r_rescue, when_low):
     rules = {"beta": 0.6, "r_rescue": r_rescue}
@@ -36,8 +40,8 @@ def test_it_finds_the_robots_optimal_policy_on_both_sides(name, steps, r_rescue,
 @pytest.mark.parametrize(
     "name",
     [
-        "sb3-dqn:gradient_steps=5,batch_size=32,target_update_interval=20,learning_starts=0",
-        "sb3-ppo:n_epochs=4,batch_size=20",
+        "sb3-dqn:gradient_steps=5,batch_size=32,target_update_interval=20,learning_starts=0,train_freq=20",
+        "sb3-ppo:n_epochs=4,batch_size=20,n_steps=20",
     ],
 )
 def test_time_limits_are_not_learned_as_ends(name):

@@ -21,7 +21,7 @@ FLAGS += ["--teacher=none", "--seeds=1", "--workers=1", "--out=study"]
 def test_options_reach_the_model():
     student, _ = untrained("sb3-ppo:clip_range=0.1,net_arch=5,6,activation=tanh,gamma=0.5")
     model = student.model
-    assert (model.clip_range(1), model.gamma, model.n_steps) == (0.1, 0.5, LESSON)
+    assert (model.clip_range(1), model.gamma, model.n_steps) == (0.1, 0.5, 500)
     assert (model.policy.net_arch, model.policy.activation_fn) == ([5, 6], torch.nn.Tanh)
     student, _ = untrained('sb3-qrdqn:policy_kwargs={"n_quantiles": 7},policy=MultiInputPolicy')
     assert student.model.n_quantiles == 7
@@ -54,8 +54,7 @@ def test_defaults_follow_a_rollout_that_the_user_sets():
         ("sb3-dqn:learning_rate=0,001", "learning_rate=0,001"),
         ("sb3-dqn:buffer_size=100.000", "ambiguous: write 100000 or 100"),
         ("sb3-ppo:seed=3", "the run decides it"),
-        ("sb3-ppo:n_steps=16", "use n_steps=10, or lesson_steps=16"),
-        ("sb3-dqn:train_freq=3", "use train_freq=2"),
+        ("sb3-ppo:preset=spars", "the nearest is 'sparse'"),
         ("sb3-dqn:train_freq=1,episode", "train_freq must count steps"),
         ("sb3-ppo:batch_size=1,normalize_advantage=true", "PPO cannot be built"),
         ("sb3-ppo:device=nonsense", "PPO cannot be built"),
@@ -85,7 +84,9 @@ def factory(env, width: int = 4):
 
 
 def test_a_class_trains_as_the_student_of_its_name():
-    own = finished_run(functools.partial(Subclass, flavour=2, net_arch=[8], n_epochs=1)).student
+    own = finished_run(
+        functools.partial(Subclass, flavour=2, net_arch=[8], n_epochs=1, n_steps=LESSON)
+    ).student
     assert own.model.flavour == 2
     assert same(own.weights(), finished_run(TINY["sb3-ppo"]).student.weights())
 
@@ -154,3 +155,8 @@ def test_weights_of_another_network_are_refused():
 def test_it_passes_the_conformance_check():
     student = resolve("student", TINY["sb3-dqn"])
     assert ecorl_ma.check_student(student, "hunting", lesson_steps=10) == []
+
+
+def test_a_model_that_would_never_be_updated_is_refused():
+    with pytest.raises(ecorl_ma.InputError, match="n_steps=2048 is more than the run's 60 steps"):
+        finished_run(lambda env: PPO("MultiInputPolicy", env))

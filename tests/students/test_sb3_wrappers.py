@@ -167,7 +167,7 @@ def test_action_noise_runs_on_from_lesson_to_lesson(worlds):
     assert same(whole.student.weights(), cut.student.weights())
 
 
-OPTIONS = ",".join(f"{name}={value}" for name, value in SMALL.items())
+OPTIONS = ",".join(f"{name}={value}" for name, value in SMALL.items()) + ",train_freq=24"
 
 
 @pytest.mark.parametrize("name", ["sb3-td3", "sb3-sac:ent_coef=auto_0.1", "sb3-sac:ent_coef=0.2"])
@@ -197,7 +197,7 @@ def test_hindsight_rewards_are_in_the_students_units_and_survive_a_checkpoint():
         ("sb3-sac:hindsight=true", {}, "needs a goal env"),
         ("sb3-ppo:hindsight=true", {}, "unknown option 'hindsight'"),
         (functools.partial(SAC, ent_coef="often"), {}, "ent_coef=often"),
-        ("sb3-ppo:n_steps=24", {"worlds": 2}, "12 steps in each of 2 worlds: .* lesson_steps=48"),
+        ("sb3-sac:preset=sparse", {}, "is for the DQNs, the PPOs and A2C"),
         ("sb3-ppo", {"worlds": 5}, "steps=48 must be a multiple of worlds=5; the nearest is 50"),
     ],
 )
@@ -207,9 +207,10 @@ def test_what_does_not_fit_is_refused(student, options, message):
 
 
 def test_hindsight_waits_for_the_first_whole_episode():
-    run = new_run(f"sb3-sac:hindsight=true,{OPTIONS}", task_of(Reach), worlds=12)
+    student = f"sb3-sac:hindsight=true,{OPTIONS}".replace("train_freq=24", "train_freq=2")
+    run = new_run(student, task_of(Reach), worlds=12)
     run.train(24)
     assert run.student.model._n_updates == 0
-    brief = new_run(f"sb3-sac:hindsight=true,{OPTIONS}", task_of(Reach, horizon=3), worlds=12)
+    brief = new_run(student, task_of(Reach, horizon=3), worlds=12)
     brief.train()
     assert brief.student.model._n_updates == 1

@@ -57,7 +57,8 @@ def test_format_1_has_a_report_and_a_clip(first_format, ecorl):
 
 
 @pytest.mark.parametrize("lost", [False, True], ids=["whole", "without study.json"])
-def test_format_1_is_resumed_and_extended(first_format, ecorl, no_page, lost):
+def test_format_1_is_resumed_and_extended(first_format, ecorl, no_page, lost, monkeypatch):
+    monkeypatch.setattr("students.TabularQ.revision", 1)  # or its runs are of another student
     before = results(first_format)
     if lost:
         (first_format / "study.json").unlink()
@@ -76,6 +77,7 @@ def test_format_1_is_refused_where_a_default_has_changed(first_format, ecorl):
 def test_format_1_with_python_objects_is_extended_on_request(first_format, monkeypatch, no_page):
     monkeypatch.chdir(first_format.with_name("python"))
     monkeypatch.setattr("teachers.Linear.revision", 1)  # or its runs are of another teacher
+    monkeypatch.setattr("students.TabularQ.revision", 1)
     study = runpy.run_path("declared.py")["STUDY"] | {"out": "study", "seeds": 2}
     before = results("study")
     with pytest.raises(ecorl_ma.InputError, match=r"builds it differently.*--keep-runs"):
