@@ -1,4 +1,4 @@
-"""Recording episodes for the teacher. The student's values are computed only if they are read."""
+"""RewardRecording episodes for the teacher. The student's values are computed only if they are read."""
 
 import functools
 import inspect
@@ -67,7 +67,7 @@ def _ask(
     return values
 
 
-class Recording:
+class RewardRecording:
     """A training episode's rewards while it is played."""
 
     solved = False
@@ -103,8 +103,8 @@ class Recording:
         )
 
 
-class FullRecording(Recording):
-    """Also keeps all that the student's values are computed from."""
+class Recording(RewardRecording):
+    """Also keeps all that the values are computed from. Saved curricula refer to its `_steps`."""
 
     def __init__(
         self,
@@ -158,7 +158,7 @@ class Tape:
 
     def __init__(
         self,
-        recordings: dict[int, Recording],
+        recordings: dict[int, RewardRecording],
         rewards: np.ndarray,
         seen: tuple[np.ndarray, Any] | None,
     ) -> None:
@@ -207,7 +207,7 @@ class Recorder:
         self, on_end: Callable[[Episode], None], policy_of: Callable[[int], Policy] | None
     ) -> None:
         self._on_end, self._policy_of = on_end, policy_of
-        self._recordings: dict[int, Recording] = {}
+        self._recordings: dict[int, RewardRecording] = {}
         self._tape: Tape | None = None
         self._unseeded = Level(None)
 
@@ -219,9 +219,9 @@ class Recorder:
         if self._policy_of:
             make_policy = functools.partial(self._policy_of, row)
             shown = pool.observation(row), pool.masks[row]
-            self._recordings[row] = FullRecording(level, *shown, make_policy)
+            self._recordings[row] = Recording(level, *shown, make_policy)
         else:
-            self._recordings[row] = Recording(level)
+            self._recordings[row] = RewardRecording(level)
         if self._tape:
             self._tape.skip(row)
 
