@@ -4,7 +4,6 @@ import dataclasses
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,9 +22,8 @@ from ecorl_ma.results.stored import StoredRun, StoredStudy, read_study, read_stu
 from ecorl_ma.results.students import StoredStudent, find_arm, finished_runs, stored_student
 from ecorl_ma.results.transfer import suite_on
 from ecorl_ma.study import store
-from ecorl_ma.study.cluster import connected
 from ecorl_ma.study.coordinator import Coordinator, Ticket
-from ecorl_ma.study.execute import run_jobs
+from ecorl_ma.study.execute import job_runner
 from ecorl_ma.study.options import MAX_WORKERS, Execution
 from ecorl_ma.study.preflight import plugin_record
 from ecorl_ma.study.progress import Display
@@ -70,8 +68,7 @@ def run_evaluations(
     """Score whatever is not yet scored, and return the folders of the evaluations asked for."""
     directory = user_path(directory)
     read_study_record(directory)  # taking the lock would make the folder
-    cluster = nullcontext() if execution.cluster is None else connected(execution.cluster)
-    with cluster as client, store.locked(directory):
+    with job_runner(execution) as run_jobs, store.locked(directory):
         study = read_study(directory)
         asked = [find_arm(study, name) for name in as_list(request.arms or [])]
         asked = [arm for arm in study.record.trained if arm in asked or not asked]
@@ -91,8 +88,8 @@ def run_evaluations(
         with Display(execution.console, len(tickets), PROGRESS_STEPS) as display:
             earlier = f", {kept} finished earlier" if kept else ""
             display.notice(str(directory), f"{count(len(tickets), 'score')} to take{earlier}")
-            at_once = execution.workers or (MAX_WORKERS if client else loky.cpu_count())
-            run_jobs(Coordinator(tickets, display, math.inf), client, at_once, execution)
+            most = loky.cpu_count() if execution.cluster is None else MAX_WORKERS
+            run_jobs(Coordinator(tickets, display, math.inf), execution.workers or most)
     return folders
 
 

@@ -22,7 +22,7 @@ class Opening:
     Attributes:
         study: The study with the command's arms and seeds.
         wanted: The command's arms in their order, each with its first batch and any later one that
-            an earlier attempt began.
+            an earlier attempt began; or else with its own `seeds`.
     """
 
     def __init__(
@@ -32,6 +32,7 @@ class Opening:
         directory: Path,
         execution: Execution,
         tell: Callable[[str], None] = lambda text: None,
+        seeds: Sequence[Sequence[int]] | None = None,
     ) -> None:
         given = store.moved(given, None, directory)
         self._tell = tell
@@ -47,9 +48,9 @@ class Opening:
             stored = continuing.with_more_steps(stored, given.steps)
         stored, arms = reconciled(stored, given.trained, has_work, execution.keep_runs)
         begun = {arm.folder: arm.seeds for arm in stored.record.arms}
-        for arm in arms:
+        for place, arm in enumerate(arms):
             due = {*declared.batches[0], *begun.get(arm.folder, ())}
-            arm.seeds = [seed for seed in declared.seeds if seed in due]
+            arm.seeds = list(seeds[place]) if seeds else [s for s in declared.seeds if s in due]
         command = as_part(directory, given, arms, declared.plan)
         self.study, [folders] = merge(stored, [command], leading=True)
         self.wanted: Wanted = {folders[arm.folder]: arm.seeds for arm in arms}

@@ -34,7 +34,7 @@ from ecorl_ma.training.task_check import Faults, quick_check, trying
 _PACKAGES = ("ecorl-ma", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3")
 
 
-class _Tried(NamedTuple):
+class Tried(NamedTuple):
     """What playing a task once has shown."""
 
     faults: Faults
@@ -43,9 +43,12 @@ class _Tried(NamedTuple):
     world: object
 
 
-def preflight(study: Study) -> StudyRecord:
-    """Refuse what cannot run. This also compiles the kernels, once, before workers start."""
-    tried: dict[str, _Tried] = {}
+def preflight(study: Study, tried: dict[str, Tried] | None = None) -> StudyRecord:
+    """Refuse what cannot run. This also compiles the kernels, once, before workers start.
+
+    A task is played only once for all the calls that share `tried`.
+    """
+    tried = {} if tried is None else tried
     arms = [_arm_record(study, arm, tried) for arm in study.arms]
     newly_imported()  # notes which version of each module this process runs
     _check_module_names(arms)
@@ -75,7 +78,7 @@ def _check_module_names(arms: list[ArmRecord]) -> None:
                 raise InputError(f"{other} and {file} are both the module {name}: rename one")
 
 
-def _arm_record(study: Study, arm: Arm, tried: dict[str, _Tried]) -> ArmRecord:
+def _arm_record(study: Study, arm: Arm, tried: dict[str, Tried]) -> ArmRecord:
     with trying(arm.task):
         try:
             game = arm.game()
@@ -101,7 +104,7 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, _Tried]) -> ArmRecord:
             env.reset(seed=0)
             action = sample_allowed(task.action_space, env.world.action_mask())
             env.step({"teacher": env.teacher_action({}), "student": action})
-        tried[key] = _Tried(faults, *references, env.world)
+        tried[key] = Tried(faults, *references, env.world)
     faults, floor, ceiling, world = tried[key]
     record = ArmRecord(
         name=arm.name,

@@ -34,9 +34,15 @@ def run_here(coordinator: Coordinator) -> None:
         work(job, functools.partial(coordinator.handle, "here"))
 
 
-def run_on_workers(coordinator: Coordinator, count: int) -> None:
-    workers: dict[Any, Worker] = {}  # by their pipes
-    try:
+class Workers:
+    """Worker processes, which take seconds to start, and so are kept until `close`."""
+
+    def __init__(self) -> None:
+        self._by_pipe: dict[Any, Worker] = {}
+
+    def run(self, coordinator: Coordinator, count: int) -> None:
+        workers = self._by_pipe
+        self.close(but=count)
         while coordinator.unfinished:
             # All are started before any is given a job, so that they load side by side.
             while len(workers) < min(count, coordinator.unfinished):
@@ -49,9 +55,10 @@ def run_on_workers(coordinator: Coordinator, count: int) -> None:
                 coordinator.handle(workers[pipe], event := workers[pipe].receive())
                 if isinstance(event, Died):
                     del workers[pipe]
-    finally:
-        for worker in workers.values():
-            worker.close()
+
+    def close(self, but: int = 0) -> None:
+        while len(self._by_pipe) > but:
+            self._by_pipe.popitem()[1].close()
 
 
 def pack(job: Job) -> bytes:
