@@ -82,6 +82,7 @@ class LessonReport:
             levels and returns a `ProbeResult`. Knobs that `shaping` leaves out are as in
             validation. `probe.spent` counts the steps of all probes so far.
         lesson_steps: The steps between two calls of `decide`.
+        episodic: Whether training has episodes, or is one life with no resets.
         episodes: The training episodes that have ended since the previous call of the same method,
             `decide` or `next_level`.
         shaping: The current shaping, which is what `decide` last returned.
@@ -95,6 +96,7 @@ class LessonReport:
     last: LessonStats | None
     probe: Prober
     lesson_steps: int = 500
+    episodic: bool = True
     episodes: Sequence[Episode] = ()
     shaping: Shaping = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -159,6 +161,9 @@ class Teacher(Protocol):
       random level under the current shaping.
     * `check(context)` is called before training, and raises `InputError` if the teacher's options
       do not fit the task.
+    * `check_info(info)` does so if the env's `info` lacks what the teacher reads. A study calls it
+      before training, with the last `info` of a random episode.
+    * `ranges(context)` returns what `tune` searches: by option, `(low, high)` or a list of choices.
     * `needs_values = True` declares that the teacher reads `Episode.values`.
     """
 

@@ -29,7 +29,7 @@ from ecorl_ma.support.options import option_parameters
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
 from ecorl_ma.training.evaluation import validate
 from ecorl_ma.training.suites import check_levels_left, digest_of, suites_for
-from ecorl_ma.training.task_check import Faults, quick_check, trying
+from ecorl_ma.training.task_check import Faults, last_info, quick_check, trying
 
 _PACKAGES = ("ecorl-ma", "numpy", "numba", "gymnasium", "pettingzoo", "torch", "stable-baselines3")
 
@@ -91,6 +91,11 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, Tried]) -> ArmRecord:
     _check_seeds_differ(study, arm, student)
     with trying(arm.student):
         _check_values(study, arm, teacher, student)
+    if hasattr(teacher, "check_info"):
+        try:
+            teacher.check_info(last_info(arm.task))
+        except InputError as error:
+            raise arm.teacher.refusal(error) from error
     if arm.start and student is not None:
         arm.start.check(arm.task, student, list(study.seeds))
     key = plugin_record(arm.task, task).model_dump_json()

@@ -2,7 +2,7 @@
 
 import copy
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -90,6 +90,21 @@ def _levels_repeat(plugin: Plugin, task: Task) -> bool:
                 if any(outcome[-2:]):
                     break
     return data_equivalence(plays[0], plays[1], exact=True)
+
+
+def last_info(plugin: Plugin) -> Mapping[str, Any]:
+    """The env's own `info` at the end of an episode of random actions."""
+    task = built_task(plugin)
+    actions = copy.deepcopy(task.action_space)
+    actions.seed(SEED)
+    with blaming(plugin, lambda: "in a trial episode"), OwnGenerators(SEED):
+        world = task.world(SEED, episodic=True, reward=task.rewards[0])
+        world.shape(with_defaults({}, task.knobs))
+        world.reset()
+        for _ in range(task.horizon or task.validation.steps):
+            if any(world.step(sample_allowed(actions, world.action_mask()))[-2:]):
+                break
+        return world.own_info()
 
 
 class RandomPlay:

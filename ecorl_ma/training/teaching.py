@@ -96,6 +96,7 @@ class Teaching:
             last=self._ledger.last_lesson,
             probe=self.probes,
             lesson_steps=self._context.lesson_steps,
+            episodic=self._context.episodic,
             episodes=episodes,
             shaping=dict(shaping),
             notes=[],

@@ -68,7 +68,7 @@ def test_a_study_moves_with_its_files_and_names_no_home_folder(tmp_path, console
     (tmp_path / "old/plan.csv").write_text("step,alpha\n0,0.5\n")
     run(tmp_path / "old/out", {"plan": "schedule:file=" + str(tmp_path / "old/plan.csv")}, seeds=1)
     (arm,) = json.loads((tmp_path / "old/out/study.json").read_text())["arms"]
-    assert arm["teacher"]["options"] == {"file": "../plan.csv"}
+    assert arm["teacher"]["options"]["file"] == "../plan.csv"
     new = shutil.move(tmp_path / "old", tmp_path / "new")
     run(new / "out", {"plan": new / "plan.csv"}, seeds=1, how={"console": console})
     assert "1 finished earlier" in console.file.getvalue()

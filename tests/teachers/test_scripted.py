@@ -221,7 +221,7 @@ def test_a_schedule_as_a_spreadsheet_saves_it(csv):
         ("step,dynamics\n0,fast\n", "line 2: dynamics 'fast' is not a number"),
         ("step,dynamics,why\n0,1,checked\n", "line 2: why .* go in a column named note"),
         ("step,dynamics\n0,\n", "no row sets any of the knobs"),
-        ("steps,dynamics\n0,1\n", "no header row with the columns step"),
+        ("steps,dynamics\n0,1\n", "no header row with a column named step or until"),
     ],
 )
 def test_a_faulty_schedule_is_refused_with_its_line(csv, text, message):
