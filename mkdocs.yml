@@ -69,6 +69,7 @@ nav:
   - How to:
       - Run a study: studies.md
       - Read the report: report.md
+      - Tune a teacher or a student: tuning.md
       - Score on held-out suites: suites.md
       - Use trained students: after-training.md
       - Join and import results: importing.md

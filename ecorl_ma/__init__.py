@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from ecorl_ma.apps.compare import compare
     from ecorl_ma.apps.importing.study import import_curves
     from ecorl_ma.apps.results import Results, load
+    from ecorl_ma.apps.tune.result import Tuning
+    from ecorl_ma.apps.tune.running import tune
     from ecorl_ma.conformance import check_student, check_task, check_teacher
     from ecorl_ma.training.run import Run
     from ecorl_ma.worlds.gym import GymTask
@@ -61,6 +63,7 @@ __all__ = [
     "Task",
     "Teacher",
     "Trials",
+    "Tuning",
     "Validation",
     "ValidationCallback",
     "World",
@@ -77,6 +80,7 @@ __all__ = [
     "sb3_vec_env",
     "student_env",
     "teacher_env",
+    "tune",
     "validation_env",
     "vector_env",
 ]
@@ -87,6 +91,7 @@ _LAZY = {
     "ParallelTask": "worlds.parallel",
     "Results": "apps.results",
     "Run": "training.run",
+    "Tuning": "apps.tune.result",
     "ValidationCallback": "adapters.sb3.callback",
     "attach_policy": "adapters.attach",
     "check_student": "conformance",
@@ -102,6 +107,7 @@ _LAZY = {
     "vector_env": "adapters.vector_view",
     "student_env": "adapters.student_view",
     "teacher_env": "adapters.teacher_view",
+    "tune": "apps.tune.running",
     "validation_env": "adapters.validation_view",
 }
 __getattr__ = imported_on_use(__name__, _LAZY)

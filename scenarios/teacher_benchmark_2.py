@@ -11,7 +11,7 @@ from scenarios.benchmark.standings_report import present
 from scenarios.benchmark.tables import Setting
 from scenarios.shipped import SHIPPED
 
-# The options below are those that `python -m scenarios.benchmark.tuning` prints.
+# The options below were chosen on the tuning seeds.
 SCHEDULES = {
     "craft 2": "every=15360,in_order=true,knobs=head_start,spawn_distance",
     "walls": "every=15360",

@@ -16,6 +16,7 @@ from ecorl_ma.cli.running import Commands
 from ecorl_ma.cli.solve import solve
 from ecorl_ma.cli.teach import teach
 from ecorl_ma.cli.train_teacher import train_teacher
+from ecorl_ma.cli.tune import tune
 
 app = typer.Typer(
     name="ecorl",
@@ -44,6 +45,7 @@ def _ecorl(
 
 
 app.command()(compare)
+app.command()(tune)
 app.command()(report)
 app.command()(evaluate)
 app.command("import")(import_curves)

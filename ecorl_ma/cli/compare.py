@@ -37,11 +37,12 @@ def compare(study_file: Path | None = None, **flags: Any) -> None:
         raise typer.Exit(1)
 
 
-def _flag(name: str) -> inspect.Parameter:
+def flag_of(name: str, text: str = "") -> inspect.Parameter:
+    """The parameter from which typer makes the flag of one of a study's options."""
     about, flag = OPTIONS[name], f"--{name.replace('_', '-')}"
     kind: Any = bool if not about.metavar else list[str] if about.several else str
     spelling = "/".join(filter(None, [flag, about.opposite]))
-    text = "Repeatable. " * (kind == list[str]) + described(name)
+    text = text or "Repeatable. " * (kind == list[str]) + described(name)
     annotation = Annotated[kind | None, Option(spelling, metavar=about.metavar or None, help=text)]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
@@ -54,5 +55,5 @@ _FILE = inspect.Parameter(
     default=None,
     annotation=Annotated[Path | None, Argument(metavar="[STUDY.toml]", help=_FILE_HELP)],
 )
-compare.__signature__ = inspect.Signature([_FILE, *map(_flag, OPTIONS)])  # type: ignore[attr-defined]
+compare.__signature__ = inspect.Signature([_FILE, *map(flag_of, OPTIONS)])  # type: ignore[attr-defined]
 compare.__annotations__ = {}  # or typer would prefer them to the signature's

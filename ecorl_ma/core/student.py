@@ -45,6 +45,7 @@ class Student(Protocol):
 
     * `weights() -> dict[str, ndarray]` and `load_weights(weights)` let a study store the final
       policy, so that it can be watched, evaluated or fine-tuned later.
+    * `ranges(context)` returns what `tune` searches: by option, `(low, high)` or a list of choices.
     * `per_agent = True` says that it has a learner for each agent of a `ParallelTask`. Each agent's
       environment is then in `env.of_agent`.
     """

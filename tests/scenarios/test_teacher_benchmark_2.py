@@ -7,7 +7,7 @@ import ecorl_ma
 from ecorl_ma.apps.reproduce.scenario import Request
 from ecorl_ma.experiment import Estimate, Scores, Setup
 from scenarios import teacher_benchmark_2 as benchmark
-from scenarios.benchmark import probing, standings, statistics, tuning
+from scenarios.benchmark import probing, standings, statistics
 from scenarios.benchmark.frozen_lake import frozen_lake
 from scenarios.benchmark.settings import PROBLEMS
 from scenarios.benchmark.tables import Setting
@@ -65,20 +65,6 @@ def test_teachers_are_aggregated_only_over_settings_that_they_all_took(monkeypat
     assert auc["held out"] == auc["episodic"] == {"none": 0, "linear": 0.5, "plr": 1, "mine": 2}
     verdicts = table[table["settings"] == "held out"].set_index("teacher")["verdict"].dropna()
     assert verdicts.to_dict() == {"none": "lower", "plr": "higher", "mine": "higher"}
-
-
-def test_tuning_is_equal_for_all_and_keeps_off_the_held_out_settings(monkeypatch):
-    made = []
-    monkeypatch.setattr(tuning, "auc", lambda *run: made.append(run) or 1.0)
-    held_out = {each.setup.task for each in PROBLEMS.values() if each.held_out}
-    for teacher, alternatives in tuning.ALTERNATIVES.items():
-        made.clear()
-        tuning.best_options(teacher)
-        assert len(set(made)) == 18
-        assert not any(setup.task in held_out or seed < 1000 for setup, seed in made)
-        assert benchmark.TEACHERS[teacher] in ("", *alternatives)
-    for name, problem in PROBLEMS.items():
-        assert benchmark.SCHEDULES[name] in tuning.schedules(problem)
 
 
 def test_an_added_level_teacher_takes_the_episodic_settings_only():
