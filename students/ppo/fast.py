@@ -1,13 +1,16 @@
 """The numba back end: lays both networks out for the kernel, and calls it."""
 
+from functools import partial
+
 import numpy as np
 
+from ecorl_ma.worlds.kernels import unchecked
 from students.networks.actions import Amounts
 from students.networks.adam import Adam, Rates
 from students.networks.backend import not_finite
 from students.networks.encoding import Layout
 from students.networks.fast import KernelNetwork, KernelTrainer
-from students.networks.plan import Plan, aligned_zeros
+from students.networks.plan import Plan, aligned_zeros, padded
 from students.networks.weights import Widths
 from students.ppo import kernel
 from students.ppo.rollout import Rollout, Samples
@@ -28,24 +31,28 @@ class KernelBackend(KernelTrainer):
         size = end + rule.parts * isinstance(rule, Amounts)
         parameters = aligned_zeros(size)
         self.log_std = parameters[end:]
+        most = max(settings.batch_size, worlds)
+        actor_net = actor_plan.net(most)
+        read = {name: getattr(actor_net, name) for name in ("rows", "firsts", "set_bits")}
         self._learner = learner = kernel.Learner(
-            actor=actor_plan.net(max(settings.batch_size, worlds)),
-            critic=critic_plan.net(settings.batch_size),
+            actor=actor_net,
+            critic=critic_plan.net(most)._replace(**read),
             parameters=parameters,
             critic_start=split,
             adam=Adam(*(aligned_zeros(size) for _ in Adam._fields)),
             frames=np.zeros((settings.batch_size, layout.words), np.uint32),
+            pulls=np.zeros(settings.batch_size),
             head=kernel.Head(
                 edges=rule.edges,
                 learned=rule.learned,
                 log_std=self.log_std,
-                probabilities=np.zeros(rule.outputs, np.float32),
-                offsets=np.zeros(rule.parts, np.float32),
+                room=aligned_zeros(kernel.TABLES, rule.outputs, padded(most)),
             ),
         )
         self.actor = KernelNetwork(actor_plan, learner.parameters[:split])
         self.critic = KernelNetwork(critic_plan, learner.parameters[split:end])
-        self._acting = learner.actor, learner.parameters, learner.head
+        acting = learner.actor, learner.parameters, learner.head, np.arange(most)
+        self._sample = partial(unchecked(kernel.sample), *acting)
         self._compile(Rollout(1, 1, layout), settings)
 
     def _compile(self, blank: Rollout, settings: Settings) -> None:
@@ -65,7 +72,7 @@ class KernelBackend(KernelTrainer):
         actions: np.ndarray,
         log_probabilities: np.ndarray,
     ) -> None:
-        if not kernel.sample(*self._acting, frames, masks, draws, actions, log_probabilities):
+        if not self._sample(frames, masks, draws, actions, log_probabilities):
             raise not_finite("action probabilities")
 
     def train(self, samples: Samples, order: np.ndarray, normalize: bool = False) -> None:

@@ -1,7 +1,8 @@
 """PPO's compiled acting and update. `reference.py` states the same maths in PyTorch.
 
 The layers and the optimiser are those of `students.networks`. This file adds the derivatives of
-PPO's loss by the outputs of the actor and the critic.
+PPO's loss by the outputs of the actor and the critic. Its inner loops run over the samples, which
+do not wait for one another.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from students.networks.adam import Adam, Rates, adam_step, gradient_norm
-from students.networks.layers import Net, backward, compiled, forward, inlined
+from students.networks.layers import (
+    NONE_SKIPPED,
+    Net,
+    backward,
+    compiled,
+    forward,
+    forward_read,
+    inlined,
+    internal,
+)
 from students.ppo.rollout import Samples
 
 Array = np.ndarray
@@ -26,10 +36,13 @@ class Head(NamedTuple):
     """These two are as in `actions.Choices`."""
     log_std: Array
     """The end of the learner's parameters."""
-    probabilities: Array
-    """Room for one row of the policy."""
-    offsets: Array
-    """Room for what is subtracted from each part's logits to get their log-probabilities."""
+    room: Array
+    """[one of the tables below, output or part, sample]"""
+
+
+TABLES = 5
+_OUTPUTS, _PROBABILITIES, _OFFSETS, _ACTIONS, _SUMS = range(TABLES)
+"""An offset is subtracted from a part's logits to get their log-probabilities."""
 
 
 class Learner(NamedTuple):
@@ -37,11 +50,13 @@ class Learner(NamedTuple):
 
     actor: Net
     critic: Net
+    """It shares what the actor has read from the frames."""
     parameters: Array
     critic_start: int
     adam: Adam
     frames: Array
-    """Room for a minibatch."""
+    pulls: Array
+    """Room for a minibatch, and for the objective's derivative by each log π(action)."""
     head: Head
 
 
@@ -51,35 +66,57 @@ class Loss(NamedTuple):
     value_weight: float
 
 
-@inlined
-def _softmax(head: Head, logits: Array, mask: Array) -> None:
-    """Fill the head's `probabilities` and `offsets`."""
-    probabilities = head.probabilities
-    for part in range(len(head.offsets)):
+@internal
+def _read_policy(head: Head, actor: Net, masks: Array, rows: Array) -> None:
+    """Fill the head's outputs from the actor, and a categorical policy's other tables."""
+    room, first, size = head.room, actor.layers[-1].writes, len(rows)
+    for value in range(len(head.learned)):
+        outputs, column = room[_OUTPUTS, value], np.uint64(first + value)
+        for i in range(size):
+            outputs[i] = actor.activations[i, column]
+    for part in range(len(head.edges) - 1):
         values = range(np.uint32(head.edges[part]), np.uint32(head.edges[part + 1]))
-        highest, total = np.float32(-np.inf), np.float32(0)
+        highest, totals = room[_OFFSETS, part], room[_SUMS, 0]
+        for i in range(size):
+            highest[i], totals[i] = -np.inf, 0
         for value in values:
-            if mask[value]:
-                highest = max(highest, logits[value])
+            logits, allowed = room[_OUTPUTS, value], room[_PROBABILITIES, value]
+            for i in range(size):
+                allowed[i] = logits[i] if masks[np.uint64(rows[i]), value] else -np.inf
+            for i in range(size):
+                highest[i] = allowed[i] if allowed[i] > highest[i] else highest[i]
         for value in values:
-            probabilities[value] = np.exp(logits[value] - highest) if mask[value] else 0
-            total += probabilities[value]
+            probabilities = room[_PROBABILITIES, value]
+            for i in range(size):
+                probabilities[i] = np.exp(probabilities[i] - highest[i])
+                totals[i] += probabilities[i]
         for value in values:
-            probabilities[value] /= total
-        head.offsets[part] = highest + np.log(total)
+            probabilities = room[_PROBABILITIES, value]
+            for i in range(size):
+                probabilities[i] /= totals[i]
+        for i in range(size):
+            highest[i] += np.log(totals[i])
 
 
-@inlined
-def _log_probability(head: Head, outputs: Array, action: Array) -> float:
-    """Of the whole action. A categorical policy needs `_softmax` first."""
-    total = np.float32(0)
-    for part in range(len(action)):
+@internal
+def _log_probabilities(head: Head, actions: Array, rows: Array) -> None:
+    """After `_read_policy`, fill the head's actions from these rows, and its sums with log π."""
+    room, totals = head.room, head.room[_SUMS, 0]
+    totals[: len(rows)] = 0
+    for part in range(actions.shape[1]):
+        taken = room[_ACTIONS, part]
+        for i in range(len(rows)):
+            taken[i] = actions[np.uint64(rows[i]), part]
         if len(head.log_std):
-            z = (action[part] - outputs[part]) * np.exp(-head.log_std[part])
-            total -= np.float32(0.5) * z * z + head.log_std[part] + HALF_LOG_TWO_PI
+            log_std, means = head.log_std[part], room[_OUTPUTS, part]
+            precision = np.exp(-log_std)
+            for i in range(len(rows)):
+                z = (taken[i] - means[i]) * precision
+                totals[i] -= np.float32(0.5) * z * z + log_std + HALF_LOG_TWO_PI
         else:
-            total += outputs[head.edges[part] + int(action[part])] - head.offsets[part]
-    return total
+            logits, offsets = room[_OUTPUTS, head.edges[part] :], room[_OFFSETS, part]
+            for i in range(len(rows)):
+                totals[i] += logits[np.uint32(taken[i]), i] - offsets[i]
 
 
 @compiled
@@ -87,6 +124,7 @@ def sample(
     actor: Net,
     parameters: Array,
     head: Head,
+    in_order: Array,
     frames: Array,
     masks: Array,
     draws: Array,
@@ -95,23 +133,27 @@ def sample(
 ) -> bool:
     """Fill the last two arrays for each frame, and return whether the policy was finite."""
     forward(actor, parameters, frames)
-    outputs = actor.activations[:, actor.layers[-1].writes :]
-    for i in range(len(frames)):
+    room, rows = head.room, in_order[: len(frames)]
+    _read_policy(head, actor, masks, rows)
+    for part in range(actions.shape[1]):
         if len(head.log_std):
-            for part in range(len(head.log_std)):
-                actions[i, part] = outputs[i, part] + np.exp(head.log_std[part]) * draws[i, part]
-        else:
-            _softmax(head, outputs[i], masks[i])
-            for part in range(len(head.offsets)):
-                left, first = draws[i, part], head.edges[part]
-                for value in range(first, head.edges[part + 1]):
-                    if head.probabilities[value] > 0 and left >= 0:
-                        actions[i, part] = value - first
-                        left -= head.probabilities[value]
-        log_probabilities[i] = _log_probability(head, outputs[i], actions[i])
-        if not np.isfinite(log_probabilities[i]):
-            return False
-    return True
+            deviation = np.exp(head.log_std[part])
+            for i in range(len(rows)):
+                actions[i, part] = room[_OUTPUTS, part, i] + deviation * draws[i, part]
+            continue
+        probabilities = room[_PROBABILITIES, head.edges[part] : head.edges[part + 1]]
+        for i in range(len(rows)):
+            left, chosen = draws[i, part], 0
+            for value in range(len(probabilities)):
+                chosen = value if (probabilities[value, i] > 0) & (left >= 0) else chosen
+                left -= probabilities[value, i]
+            actions[i, part] = chosen
+    _log_probabilities(head, actions, rows)
+    logs, finite = room[_SUMS, 0], True
+    for i in range(len(rows)):
+        log_probabilities[i] = logs[i]
+        finite &= np.isfinite(logs[i])
+    return finite
 
 
 @inlined
@@ -125,64 +167,73 @@ def _mean_and_deviation(advantages: Array, batch: Array) -> tuple[float, float]:
     return mean, np.sqrt(squares / (len(batch) - 1)) + 1e-8
 
 
-@inlined
-def _categorical_errors(
-    head: Head, logits: Array, action: Array, pull: float, bonus: float, size: int, errors: Array
-) -> None:
-    """One sample's share of `size`. `pull` and `bonus` weigh its log π and its entropy."""
-    probabilities = head.probabilities
-    for part in range(len(action)):
+@internal
+def _categorical_errors(head: Head, pulls: Array, bonus: float) -> None:
+    """Replace the head's outputs by the loss's derivatives. `bonus` weighs the entropy."""
+    room, size = head.room, len(pulls)
+    for part in range(len(head.edges) - 1):
         values = range(np.uint32(head.edges[part]), np.uint32(head.edges[part + 1]))
-        offset, taken = head.offsets[part], head.edges[part] + int(action[part])
-        entropy = np.float32(0)
+        offsets, taken, entropies = room[_OFFSETS, part], room[_ACTIONS, part], room[_SUMS, 0]
+        entropies[:size] = 0
         for value in values:
-            entropy -= probabilities[value] * (logits[value] - offset)
+            logs, probabilities = room[_OUTPUTS, value], room[_PROBABILITIES, value]
+            for i in range(size):
+                logs[i] -= offsets[i]
+                entropies[i] -= probabilities[i] * logs[i]
         for value in values:
-            by_objective = pull * ((value == taken) - probabilities[value])
-            by_entropy = -probabilities[value] * (logits[value] - offset + entropy)
-            error = -(by_objective + bonus * by_entropy) / size * head.learned[value]
-            errors[value] = error if abs(error) > 1e-20 else 0  # or products become denormal
+            logs, probabilities = room[_OUTPUTS, value], room[_PROBABILITIES, value]
+            place, learned = np.float32(value - head.edges[part]), head.learned[value]
+            for i in range(size):
+                by_objective = pulls[i] * ((taken[i] == place) - probabilities[i])
+                by_entropy = -probabilities[i] * (logs[i] + entropies[i])
+                error = -(by_objective + bonus * by_entropy) / size * learned
+                logs[i] = error if abs(error) > 1e-20 else 0  # or products become denormal
 
 
-@inlined
-def _normal_errors(
-    learner: Learner, means: Array, action: Array, pull: float, bonus: float, errors: Array
-) -> None:
-    """As `_categorical_errors`, with both weights divided already. It adds `log_std`'s gradient."""
-    log_std, gradient = learner.head.log_std, learner.adam.gradient
-    for part in range(len(action)):
-        precision = np.exp(-log_std[part])
-        z = (action[part] - means[part]) * precision
-        errors[part] = -pull * z * precision
-        gradient[len(gradient) - len(log_std) + part] -= pull * (z * z - 1) + bonus
+@internal
+def _normal_errors(head: Head, pulls: Array, bonus: float, gradient: Array) -> None:
+    """As `_categorical_errors`. It also adds the derivatives by `log_std`, which end `gradient`."""
+    size, by_log_std = len(pulls), gradient[len(gradient) - len(head.log_std) :]
+    for part in range(len(head.log_std)):
+        means, taken = head.room[_OUTPUTS, part], head.room[_ACTIONS, part]
+        precision = np.exp(-head.log_std[part])
+        for i in range(size):
+            z, pull = (taken[i] - means[i]) * precision, pulls[i] / size
+            means[i] = -pull * z * precision
+            by_log_std[part] -= pull * (z * z - 1) + bonus / size
 
 
-@compiled
+@internal
 def _actor_errors(
     learner: Learner, loss: Loss, normalize: bool, samples: Samples, batch: Array
 ) -> None:
     """The derivative by the outputs of the clipped objective and the entropy bonus, negated."""
-    actor, head, size, bonus = learner.actor, learner.head, len(batch), loss.entropy_weight
-    first = actor.layers[-1].writes
+    actor, head, pulls = learner.actor, learner.head, learner.pulls[: len(batch)]
     mean, deviation = 0.0, 1.0
-    if normalize and size > 1:
+    if normalize and len(batch) > 1:
         mean, deviation = _mean_and_deviation(samples.advantages, batch)
-    for i, row in enumerate(batch):
-        outputs, errors = actor.activations[i, first:], actor.errors[i, first:]
-        action = samples.actions[row]
-        if not len(head.log_std):
-            _softmax(head, outputs, samples.masks[row])
-        ratio = np.exp(_log_probability(head, outputs, action) - samples.log_probabilities[row])
-        advantage = (samples.advantages[row] - mean) / deviation
+    _read_policy(head, actor, samples.masks, batch)
+    _log_probabilities(head, samples.actions, batch)
+    ratios = head.room[_SUMS, 0]
+    for i in range(len(batch)):
+        row = np.uint64(batch[i])
+        ratios[i] = np.exp(ratios[i] - samples.log_probabilities[row])
+        pulls[i] = samples.advantages[row]
+    for i in range(len(batch)):
+        ratio, advantage = ratios[i], (pulls[i] - mean) / deviation
         clipped = ratio > 1 + loss.clip_range if advantage > 0 else ratio < 1 - loss.clip_range
-        pull = 0.0 if clipped else ratio * advantage  # the objective's derivative by log π(action)
-        if len(head.log_std):
-            _normal_errors(learner, outputs, action, pull / size, bonus / size, errors)
-        else:
-            _categorical_errors(head, outputs, action, pull, bonus, size, errors)
+        pulls[i] = 0.0 if clipped else ratio * advantage
+    if len(head.log_std):
+        _normal_errors(head, pulls, loss.entropy_weight, learner.adam.gradient)
+    else:
+        _categorical_errors(head, pulls, loss.entropy_weight)
+    for value in range(len(head.learned)):
+        errors, column = head.room[_OUTPUTS, value], np.uint64(actor.layers[-1].writes + value)
+        for i in range(len(batch)):
+            actor.errors[i, column] = errors[i]
 
 
-@compiled
+@internal
 def _critic_errors(critic: Net, loss: Loss, returns: Array, batch: Array) -> None:
     """The derivative of the weighted mean squared error."""
     column, scale = critic.layers[-1].writes, 2 * loss.value_weight / len(batch)
@@ -190,21 +241,22 @@ def _critic_errors(critic: Net, loss: Loss, returns: Array, batch: Array) -> Non
         critic.errors[i, column] = scale * (critic.activations[i, column] - returns[row])
 
 
-@compiled
+@internal
 def _gradient(
     learner: Learner, loss: Loss, normalize: bool, samples: Samples, batch: Array
 ) -> None:
     frames = learner.frames[: len(batch)]
     for i, row in enumerate(batch):
-        for word in range(frames.shape[1]):
-            frames[i, word] = samples.frames[row, word]
+        frame, copy = samples.frames[row], frames[i]
+        for word in range(len(frame)):
+            copy[word] = frame[word]
     parameters, gradient, split = learner.parameters, learner.adam.gradient, learner.critic_start
 
     forward(learner.actor, parameters[:split], frames)
     _actor_errors(learner, loss, normalize, samples, batch)
     backward(learner.actor, parameters[:split], gradient[:split], len(batch))
 
-    forward(learner.critic, parameters[split:], frames)
+    forward_read(learner.critic, parameters[split:], frames, NONE_SKIPPED)
     _critic_errors(learner.critic, loss, samples.returns, batch)
     backward(learner.critic, parameters[split:], gradient[split:], len(batch))
 
