@@ -8,5 +8,5 @@ task = ecorl_ma.GymTask(
 )
 
 if __name__ == "__main__":
-    teachers = ["plr:size=100,randomise=crossings", "sfl:candidates=40,size=8,randomise=crossings"]
-    print(ecorl_ma.compare(task, ["none", *teachers], "sb3-ppo", episodic=True, eval_every=25_000))
+    teachers = ["none", "plr", "sfl:candidates=40,size=8"]
+    print(ecorl_ma.compare(task, teachers, "sb3-ppo", episodic=True, eval_every=25_000))

@@ -30,7 +30,14 @@ from scenarios.shipped import SHIPPED
 WALLS = (15, 60, 130)
 SUITES = ("perfect", "drawn", "worst")
 BASELINE = "none"
-TEACHERS = (BASELINE, "plr", "robust-plr", "accel", "accel:score=positive-value-loss", "sfl")
+TEACHERS = (
+    BASELINE,
+    "plr:knobs=none",
+    "robust-plr:score=max-mc,knobs=none",
+    "accel:score=max-mc",
+    "accel:score=positive-value-loss",
+    "sfl:knobs=none",
+)
 
 Groups = dict[int, dict[str, Setup]]
 """For each setting of `walls`, each teacher's setup."""
@@ -94,7 +101,7 @@ def figure(groups: Groups, scores: Scores) -> Figure:
         axes = figure.add_subplot(1, len(groups), place, title=f"up to {walls} walls", ylim=(0, 1))
         draw_curves(axes, scores.curves(setups), arm_colors(TEACHERS))
     figure.axes[0].set_ylabel("share of validation levels solved")
-    figure.legend(axes.get_lines(), TEACHERS, loc="outside lower center", ncols=3)
+    figure.legend(axes.get_lines(), TEACHERS, loc="outside lower center", ncols=2)
     return figure
 
 

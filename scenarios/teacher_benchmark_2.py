@@ -34,9 +34,9 @@ TEACHERS = {
     "adr": "tests=1,tasks=10,widen_at=0.5,narrow_at=0.2",
     "alp-gmm": "refit_every=40,uniform=0.05",
     "auto": "",
-    "plr": "",
-    "robust-plr": "score=value-loss",
-    "accel": "size=100,edits=2",
+    "plr": "size=500",
+    "robust-plr": "score=value-loss,size=500",
+    "accel": "score=max-mc,size=100,edits=2",
     "sfl": "",
 }
 """Every other teacher's options, which are the same in all settings."""

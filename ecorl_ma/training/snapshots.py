@@ -51,14 +51,16 @@ def unpack(snapshot: bytes, setup: str, shared: dict[str, Any]) -> dict[str, Any
         saved_setup, state = _Unpickler(snapshot[header.end() :], shared).load()
     except Exception as error:
         raise InputError(f"the saved curriculum cannot be loaded: {describe(error)}") from error
-    if _without_file(saved_setup) != _without_file(setup):
+    if _essence(saved_setup) != _essence(setup):
         raise InputError(f"the saved curriculum is of {saved_setup}, not of {setup}")
     if version == 1:
         return {name.removeprefix("_"): part for name, part in state.items()}
     return state
 
 
-def _without_file(setup: str) -> str:
+def _essence(setup: str) -> str:
+    """Without a teacher's file, and with the present name of the level teachers' option."""
+    setup = setup.replace("randomise=", "knobs=")
     return re.sub(r"^teacher .*?\.py:(?=\w+(:| on))", "teacher ", setup)
 
 

@@ -8,7 +8,7 @@ from scenarios.benchmark.frozen_lake import START_DISTANCE, frozen_lake
 EVALUATIONS = 10
 LEVEL_TEACHERS = ("plr", "robust-plr", "accel", "sfl")
 """They choose the level of each episode, so they cannot teach in a life."""
-_KNOBS_OPTION = {"meta": "knobs", "plr": "randomise", "robust-plr": "randomise", "sfl": "randomise"}
+_KNOBS_OPTION = {"meta": "knobs"}
 """For the teachers that would not otherwise control the same knobs as the rest."""
 
 

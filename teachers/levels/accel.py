@@ -1,6 +1,6 @@
-from typing import Literal
+from typing import Any, Literal
 
-from ecorl_ma import LessonReport, Level
+from ecorl_ma import Context, LessonReport, Level
 from ecorl_ma.options import Count, Positive, Share, checked
 from teachers.levels.plr import Score
 from teachers.levels.robust_plr import ReplayChance, RobustPLR
@@ -15,13 +15,13 @@ class ACCEL(RobustPLR):
         edits: The number of mutations applied to each copy. The task defines what a mutation is.
         start: The knob values of new random levels: "easy" for the easy ends, or "task" for the
             task's defaults.
-        score: How a level is scored: "value-loss", "positive-value-loss" or "max-mc", as in PLR.
-        size: The capacity of the level buffer.
+        score: How a level is scored: "value-loss", "positive-value-loss", "max-mc" or "mna".
+        size: The capacity of the level buffer, as in PLR.
         replay: The probability of going on to replay a level, rather than first queueing another
             random one for a probe.
         temperature: β. Lower values favour the highest-scoring levels more.
         staleness: ρ, the share of replays chosen by time since last played instead of by score.
-        gae_lambda: The λ of the advantage estimates in the two value-loss scores.
+        gae_lambda: The λ of the advantage estimates, in all scores but "max-mc".
         batch: How many new levels are queued before they are probed together, which is faster.
     """
 
@@ -31,8 +31,8 @@ class ACCEL(RobustPLR):
         *,
         edits: Count = 5,
         start: Literal["easy", "task"] = "easy",
-        score: Score = "max-mc",
-        size: Count = 500,
+        score: Score = "mna",
+        size: Count | None = None,
         replay: ReplayChance = 0.8,
         temperature: Positive = 0.3,
         staleness: Share = 0.3,
@@ -55,6 +55,9 @@ class ACCEL(RobustPLR):
         for episode in report.episodes:
             self.waiting.append(report.edit_level(episode.level, self.edits))
         return super().next_level(report)
+
+    def ranges(self, context: Context) -> dict[str, Any]:
+        return super().ranges(context) | {"edits": (1, 20)}
 
     def fresh_level(self, report: LessonReport) -> Level:
         easy = {name: k.nearest(getattr(k, k.easy)) for name, k in report.knobs.items() if k.easy}

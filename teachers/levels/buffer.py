@@ -76,6 +76,11 @@ class LevelBuffer:
         slot = self._slots.get(level)
         return -np.inf if slot is None else self._best_returns[slot]
 
+    def score_range(self) -> tuple[float, float]:
+        """The lowest and the highest score."""
+        held = self._scores[: len(self)]
+        return held.min(), held.max()
+
     def distribution(self) -> dict[Level, float]:
         """Each level's chance of being the next one sampled, the highest score first."""
         weights = self._weights().tolist()

@@ -1,11 +1,12 @@
 import math
+from typing import Any
 
 import numpy as np
 
-from ecorl_ma import InputError, LessonReport, Level
+from ecorl_ma import Context, InputError, LessonReport, Level
 from ecorl_ma.options import Count, Share, checked
-from teachers.knobs import KnobNames, Several
-from teachers.levels.base import DrawsLevels
+from teachers.knobs import Several
+from teachers.levels.base import DrawsLevels, LevelKnobs
 from teachers.levels.buffer import LevelBuffer
 from teachers.levels.scores import learnability
 
@@ -22,10 +23,12 @@ class SFL(DrawsLevels):
         repeats: How many times each candidate is played, to estimate its success rate.
         size: The number of candidates that are kept until the next search.
         replay: The probability that an episode is on a kept level, rather than on a new random one.
-        randomise: Knobs to draw uniformly for each new level. The others keep their defaults.
+        knobs: The knobs to draw for each new level; by default spawn_distance and any head_start,
+            or else all. With "none", levels differ only by their seed.
     """
 
     needs_values = False
+    revision = 2
 
     @checked
     def __init__(
@@ -36,7 +39,7 @@ class SFL(DrawsLevels):
         repeats: Several = 4,
         size: Count = 50,
         replay: Share = 0.5,
-        randomise: KnobNames = (),
+        knobs: LevelKnobs = (),
     ) -> None:
         if size > candidates:
             raise InputError(f"size={size} levels cannot be kept of candidates={candidates}")
@@ -45,21 +48,28 @@ class SFL(DrawsLevels):
         self.repeats = repeats
         self.size = size
         self.replay = replay
-        self.randomise = randomise
+        self.knobs = knobs
         self._next_search = 0
+        self._found = ""
 
     def next_level(self, report: LessonReport) -> Level:
         if report.step >= self._next_search:
             self._search(report)
             self._next_search = (report.step // self.every + 1) * self.every
+        report.note(self._found)
         if report.rng.random() < self.replay:
             return self.buffer.sample(report.rng)
         return self.fresh_level(report)
+
+    def ranges(self, context: Context) -> dict[str, Any]:
+        return {"every": (5_000, 100_000), "size": (10, 200), "replay": (0.2, 0.95)}
 
     def _search(self, report: LessonReport) -> None:
         levels = [self.fresh_level(report) for _ in range(self.candidates)]
         solved = [episode.solved for episode in report.probe_levels(levels, self.repeats)]
         success_rates = np.reshape(solved, (len(levels), self.repeats)).mean(axis=1)
+        never, always = (success_rates == 0).sum(), (success_rates == 1).sum()
+        self._found = f"of {len(levels)} levels tried, {never} never solved and {always} always"
         # With these settings the buffer keeps the highest scores, and draws them uniformly.
         self.buffer = LevelBuffer(self.size, temperature=math.inf, staleness=0)
         for level, score in zip(levels, learnability(success_rates), strict=True):

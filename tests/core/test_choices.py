@@ -20,9 +20,9 @@ PATHS = ["short", "middling", "long", "longest"]
 # As a table, a spreadsheet, a page, a figure or the prompt might each misread one.
 AWKWARD = ["=1+1", "NA", "007", 'a,"b";<i>$x$', "back", "2"]
 ANY_ORDER = [
-    *("uniform", "learnability:tasks=1", "learning-progress", "plr:size=4,randomise=path"),
-    "robust-plr:size=4,batch=4,randomise=path",
-    "sfl:candidates=4,size=2,repeats=2,randomise=path",
+    *("uniform", "learnability:tasks=1", "learning-progress", "plr:size=4"),
+    "robust-plr:size=4,batch=4",
+    "sfl:candidates=4,size=2,repeats=2",
 ]
 NEEDS_ORDER = [
     *("linear", "mastery:tasks=1", "auto:tasks=1", "adr:tests=1,tasks=1", "meta"),

@@ -86,4 +86,4 @@ def test_a_quick_run_records_the_probes_and_writes_the_report(tmp_path, monkeypa
     scores = Scores.read(tmp_path / "quick" / "teacher-benchmark-2.csv")
     trained = {name.split(" / ")[-1]: run["0"] for name, run in scores.details().items()}
     assert trained["none"] == [0, 1000]
-    assert trained["sfl:candidates=50,randomise=start_distance"] == [0, 0]  # it first searches
+    assert trained["sfl:candidates=50"] == [0, 0]  # it first searches

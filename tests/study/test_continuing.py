@@ -27,7 +27,7 @@ def files(directory):
     ("task", "teacher", "student", "first", "more"),
     [
         ("hunting:dynamics=0.1", "mastery:tasks=2", DQN, 80, {}),
-        ("maze:horizon=4", "plr", DQN, 100, {"episodic": True, "suites": "few:walls=3"}),
+        ("maze:horizon=4", "plr:size=6", DQN, 100, {"episodic": True, "suites": "few:walls=3"}),
         ("hunting:horizon=10", "linear:every=40", PPO, 80, {"episodic": True}),
     ],
 )

@@ -85,10 +85,14 @@ def test_levels_are_drawn_as_often_as_their_weights_say():
 REWARDS, VALUES = np.array([0.0, 0.0, 1.0]), np.array([0.5, 0.8, 0.4])
 
 
-def episode(terminated=True, rewards=REWARDS, discount=0.5):
+def episode(terminated=True, rewards=REWARDS, discount=0.5, level=A, solved=True):
     estimates = Estimates(np.append(VALUES, 0.6), discount)
     return Episode(
-        level=A, rewards=rewards, solved=True, terminated=terminated, estimate=lambda: estimates
+        level=level,
+        rewards=rewards,
+        solved=solved,
+        terminated=terminated,
+        estimate=lambda: estimates,
     )
 
 
@@ -103,8 +107,9 @@ def scored(score, *episodes):
 
 def test_advantages_decay_by_the_discount_times_lambda():
     # The TD errors are -0.1, -0.6 and 0.6, or 0.9 for the last with 0.6 to bootstrap from.
-    assert scores.advantages(REWARDS, VALUES, 0.0, 0.5, 0.8) == approx([-0.244, -0.36, 0.6])
-    assert scores.advantages(REWARDS, VALUES, 0.6, 0.5, 0.8) == approx([-0.196, -0.24, 0.9])
+    ended, cut = (scores.td_errors(REWARDS, VALUES, last, 0.5) for last in (0.0, 0.6))
+    assert scores.advantages(ended, 0.5, 0.8) == approx([-0.244, -0.36, 0.6])
+    assert scores.advantages(cut, 0.5, 0.8) == approx([-0.196, -0.24, 0.9])
 
 
 def test_value_loss_is_the_mean_size_and_bootstraps_only_after_a_time_limit():
@@ -121,6 +126,24 @@ def test_max_mc_remembers_the_levels_best_return():
     failed, doubled = episode(rewards=0 * REWARDS), episode(rewards=2 * REWARDS)
     gaps = scored("max-mc", failed, episode(), failed, doubled)
     assert gaps == approx(np.array([0, 1, 1, 2]) - 1.7 / 3)
+
+
+def test_mna_mixes_the_shortfalls_of_the_n_step_returns_by_lambda_and_sums_them():
+    # From step 0 the returns are 0.4, 0.1 and 0.25 against a value of 0.5, with the weights 0.2,
+    # 0.16 and 0.64. From step 1 they are 0.2 and 0.5 against 0.8, with 0.2 and 0.8. Step 2 gains.
+    first, second = 0.2 * 0.1 + 0.16 * 0.4 + 0.64 * 0.25, 0.2 * 0.6 + 0.8 * 0.3
+    assert scored("mna", episode()) == approx([first + second])
+
+
+def test_mna_measures_a_shortfall_from_the_best_return_before_it():
+    # Step 0 gains 3 and then loses 1: its two-step return is above its value, yet falls short.
+    assert scores.maximised_negative_advantage(np.array([3.0, -1]), 1, 0.5) == approx(0.5 + 1)
+
+
+def test_mna_is_0_for_a_level_that_was_never_solved_once_another_was():
+    failures = [episode(level=level, solved=False) for level in (B, B, A)]
+    given = scored("mna", failures[0], episode(), *failures[1:])
+    assert given == approx([0.604, 0.604, 0, 0.604])
 
 
 def test_a_student_that_states_no_discount_is_taken_to_have_the_usual_one():

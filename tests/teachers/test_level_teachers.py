@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from plugin_helpers import Walker, corridor
 
 import ecorl_ma
 from ecorl_ma import InputError, Run
@@ -134,9 +135,54 @@ def test_sfl_keeps_the_levels_solved_nearest_half_the_time_and_plays_them_at_its
     assert np.mean([level in candidates for level in chosen]) == pytest.approx(0.3, abs=0.08)
 
 
-def test_randomise_draws_a_knob_for_each_fresh_level():
-    _, chosen, _ = watched(PLR(randomise=["walls"]), steps=200)
-    assert len({level.shaping["walls"] for level in chosen}) > 25
+def lengths(teacher, task=None, steps=400, **options):
+    """The run on the corridor, and the lengths of the levels that it trained on."""
+    run = Run(task or corridor(), teacher, Valuing, 0, steps, eval_every=0, **options)
+    run.train()
+    return run, {level.shaping["length"] for _, level in run.curriculum.levels.sample}
+
+
+class Valuing(Walker):
+    def values(self, observations, *, masks, starts):
+        return np.zeros(len(starts))
+
+
+def test_new_levels_run_from_the_easy_end_to_the_tasks_own_setting():
+    assert lengths("plr")[1] == {1, 2, 3, 4, 5}
+    assert lengths("plr:knobs=none")[1] == {5}
+    no_easy_end = corridor(knobs=[ecorl_ma.Knob("length", 1, 6, default=5, integer=True)])
+    assert lengths("plr", no_easy_end)[1] == {1, 2, 3, 4, 5, 6}
+
+
+@pytest.mark.parametrize(("steps", "size"), [(64, 20), (3200, 100), (10**6, 4000)])
+def test_the_buffer_holds_a_quarter_of_the_budgets_full_episodes(steps, size):
+    assert Run(corridor(), "plr", Valuing, steps=steps, eval_every=0).teacher.buffer.size == size
+
+
+@pytest.mark.parametrize(
+    ("teacher", "note"),
+    [
+        ("plr:size=400", b"new levels only: "),
+        ("accel:batch=4", b"replays by mna: scores run from"),
+        ("sfl:candidates=8,size=3", b"of 8 levels tried, 0 never solved and 8 always"),
+    ],
+)
+def test_it_says_why(teacher, note):
+    assert note in lengths(teacher, steps=40)[0].lessons.csv()
+
+
+def test_a_curriculum_that_was_saved_with_randomise_resumes_with_knobs():
+    def new_env():
+        env = ecorl_ma.student_env(corridor(), "plr:knobs=length", episodic=True)
+        ecorl_ma.attach_policy(env, Valuing())
+        return env
+
+    (old := new_env()).reset(seed=0)
+    vars(old.teacher)["randomise"] = vars(old.teacher).pop("knobs")
+    old.curriculum._setup = lambda: "teacher plr:randomise=length on the knobs length"
+    (new := new_env()).curriculum.resume(old.curriculum.snapshot())
+    new.reset()
+    assert new.teacher.knobs == ("length",)
 
 
 @pytest.mark.parametrize("teacher", SMALL.values())
@@ -176,7 +222,7 @@ def test_it_keeps_the_contract_on_a_task_without_layouts(teacher):
         ("sfl:size=30,candidates=20", "size=30 levels cannot be kept of candidates=20"),
         ("robust-plr:replay=0", "must be above 0"),
         ("plr:score=regret", "unknown score"),
-        ("plr:randomise=wall", "unknown knob 'wall'"),
+        ("plr:knobs=wall", "unknown knob 'wall'"),
     ],
 )
 def test_options_that_cannot_work_are_refused(teacher, message):

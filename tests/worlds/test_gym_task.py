@@ -59,8 +59,7 @@ def test_every_teacher_runs_on_it(tmp_path, no_page):
     assert list(found.runs["status"]) == ["finished"] * len(teachers)
     folders = [path.parts[-3].rpartition("-")[0] for path in sorted(tmp_path.rglob("lessons.csv"))]
     logs = zip(folders, logged(tmp_path, "length"), strict=True)
-    # By default the level teachers choose among seeds, and only ACCEL edits knobs too.
-    assert {name for name, log in logs if set(log) == {5}} == {"none", "plr", "robust-plr", "sfl"}
+    assert {name for name, log in logs if set(log) == {5}} == {"none"}
 
 
 def test_mountain_car_has_both_views_and_a_report(tmp_path, no_figures):
