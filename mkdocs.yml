@@ -96,7 +96,7 @@ nav:
       - Which teacher to use: which-teacher.md
       - Scripted teachers: teachers.md
       - Learned teachers: learned-teachers.md
-      - Level teachers: level-teachers.md
+      - Level teachers and other baselines: level-teachers.md
   - Students:
       - Double DQN: double-dqn.md
       - PPO: ppo.md

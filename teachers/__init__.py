@@ -3,6 +3,7 @@
 from teachers.adr import ADR
 from teachers.alp_gmm import ALPGMM
 from teachers.auto import Auto
+from teachers.currot import CURROT
 from teachers.fixed import Fixed
 from teachers.learnability import Learnability
 from teachers.learning_progress import LearningProgress
@@ -14,6 +15,8 @@ from teachers.linear import Linear
 from teachers.mastery import Mastery
 from teachers.meta import Meta
 from teachers.none import NoShaping
+from teachers.paired import PAIRED
+from teachers.procurl import ProCuRL
 from teachers.saved import Saved
 from teachers.schedule import Schedule
 from teachers.uniform import Uniform
@@ -22,6 +25,8 @@ __all__ = [
     "ACCEL",
     "ADR",
     "ALPGMM",
+    "CURROT",
+    "PAIRED",
     "PLR",
     "SFL",
     "Auto",
@@ -32,6 +37,7 @@ __all__ = [
     "Mastery",
     "Meta",
     "NoShaping",
+    "ProCuRL",
     "RobustPLR",
     "Saved",
     "Schedule",

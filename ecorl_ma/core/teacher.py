@@ -58,6 +58,7 @@ class Prober(Protocol):
 
     spent: int
     steps_per_task: int
+    run_arguments: Mapping[str, Any]
 
     def __call__(self, shaping: Shaping, tasks: int = PROBE_TASKS) -> ProbeResult: ...
 

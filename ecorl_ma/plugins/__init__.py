@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from ecorl_ma.adapters.sb3.policy import PolicyMaker
     from ecorl_ma.adapters.sb3.wrappers import PackedVecEnv
     from ecorl_ma.support.compiled import compiled_with
+    from ecorl_ma.training.rival import Rival
 
 __all__ = [
     "OwnGenerators",
     "PackedVecEnv",
     "Plugin",
     "PolicyMaker",
+    "Rival",
     "SideBySide",
     "TeacherCodec",
     "TeacherNetwork",
@@ -40,6 +42,7 @@ __getattr__ = imported_on_use(
     __name__,
     {
         "PolicyMaker": "adapters.sb3.policy",
+        "Rival": "training.rival",
         "compiled_with": "support.compiled",
     },
 )

@@ -54,6 +54,7 @@ class Curriculum:
         suites: Further levels that the teacher may not use.
         per_agent: Whether the student has a learner for each of the task's agents.
         open_pool: Makes the worlds, given each one's game and seed.
+        student: What the student was built from, if known.
 
     Attributes:
         games: The game of each world.
@@ -71,9 +72,12 @@ class Curriculum:
         suites: Sequence[Suite] = (),
         per_agent: bool = False,
         open_pool: Callable[[Sequence[Game], Sequence[int]], Pool] = open_pool,
+        student: Plugin | None = None,
     ) -> None:
         self.game, self.task, self.worlds, self.budget = game, game.task, worlds, budget
         self._plugin, self._suites, self._open_pool = teacher, suites, open_pool
+        self._run_arguments = game.arguments | {"worlds": worlds, "render_mode": None}
+        self._run_arguments |= {"student": student} if student else {}
         self.validation = validation or game.task.validation
         self._make_policy: Callable[[], Policy] = _no_policy
         tasks, self.agents = game.task.for_training(
@@ -185,9 +189,9 @@ class Curriculum:
             return classroom.step_all(actions, resting)
         return self._stepping.timed(classroom.step_all, actions, resting)
 
-    def report(self) -> LessonReport:
-        """What the teacher would be told now, without the episodes."""
-        return self._teaching.report(self.shaping)
+    def report(self, method: str | None = None) -> LessonReport:
+        """What the teacher would be told now. Given a `method`, it takes that one's episodes."""
+        return self._teaching.report(self.shaping, method)
 
     def take_note(self) -> str:
         """What the teacher last gave to `report.note`, or "" if nothing since the last call."""
@@ -276,7 +280,8 @@ class Curriculum:
         task, validation = self.games[0].task, self.validation
         held_out = HeldOut(task, validation, seed, self._suites)
         own_seed, reward = split_seed(seed).probes, self.game.reward
-        return Probes(task, validation, own_seed, self._policy, reward, with_values, held_out)
+        like = self._run_arguments
+        return Probes(task, validation, own_seed, self._policy, reward, with_values, held_out, like)
 
     def _next_levels(self, count: int) -> list[Level]:
         if self._draw_level:

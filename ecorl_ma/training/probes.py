@@ -24,7 +24,10 @@ _MOST_DRAWS = 10_000
 
 
 class Probes:
-    """The `probe` of a teacher's report. `spent` counts every step that the student takes here."""
+    """The `probe` of a teacher's report. `spent` counts every step that the student takes here.
+
+    `run_arguments` are those of a `Run` like this one, for a teacher's `Rival`.
+    """
 
     def __init__(
         self,
@@ -35,7 +38,9 @@ class Probes:
         reward: str = "sparse",
         with_values: bool = False,
         held_out: Container[Level] = (),
+        run_arguments: Mapping[str, Any] | None = None,
     ) -> None:
+        self.run_arguments = run_arguments or {}
         self._held_out = held_out
         self.spent = 0
         self.steps_per_task = validation.steps

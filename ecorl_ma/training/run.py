@@ -133,6 +133,7 @@ class Run:
                 self.validation,
                 list(self.suites.values()),
                 per_agent=getattr(self.student, "per_agent", False),
+                student=self._student,
             )
         self.env: Env = students_env(self.curriculum)
         with self.students_turn():

@@ -109,6 +109,7 @@ class Teaching:
             "rng": self._rng,
             "generators": self._generators,
             "probes": self.probes.progress,
+            "unreported": self._unreported,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -118,6 +119,8 @@ class Teaching:
             vars(self.teacher)[name] = new[name]  # what the class has gained since
         self._rng, self._generators = state["rng"], state["generators"]
         self.probes.resume(state["probes"])
+        for method in self._unreported:
+            self._unreported[method] += state.get("unreported", {}).get(method, [])
 
     def _timed(self, work: Callable[[], Result]) -> Result:
         started, spent = time.thread_time(), self.probes.spent
