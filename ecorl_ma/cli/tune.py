@@ -15,6 +15,7 @@ from ecorl_ma.support.options import parse_options
 _HELP = {
     "teacher": "The teacher to tune. Any options that it is given stay fixed. [default: none, "
     "and the student is tuned]",
+    "student": "The learning algorithm. [default: the task's]",
     "factor": "What to tune: teacher or student. [default: the teacher, if there is one]",
     "first_seed": "The first tuning seed. [default: 1000]",
 }
@@ -32,7 +33,9 @@ def tune(
             "choices, as in score=max-mc,value-loss.",
         ),
     ] = None,
-    measure: Annotated[str, Option(help="The score to raise: auc or final.")] = "auc",
+    measure: Annotated[
+        str, Option(metavar="NAME", help="The score to raise: auc or final.")
+    ] = "auc",
     **flags: Any,
 ) -> None:
     """Search a teacher's or a student's options, on the tuning seeds.

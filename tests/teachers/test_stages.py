@@ -170,3 +170,17 @@ def test_outside_a_study_a_missing_key_stops_the_first_lesson(csv):
     run = ecorl_ma.Run(corridor(), file, "random", episodic=True, lesson_steps=10, eval_every=0)
     with pytest.raises(ecorl_ma.PluginError, match=r"at step 10: .*line 3: unknown key"):
         run.train(100)
+
+
+def test_a_curriculum_that_was_saved_before_there_were_stages_goes_on(csv):
+    file = csv("step,size\n0,2\n2,3\n4,4\n")
+    before, after = (
+        ecorl_ma.student_env(corridor(endless=True), file, lesson_steps=1) for _ in range(2)
+    )
+    before.reset(seed=0), before.step(0), before.step(0), before.step(0)
+    state = vars(before.teacher)
+    for name in state.keys() - {"_rows", "_steps", "report_notes"}:
+        del state[name]
+    after.curriculum.resume(before.curriculum.snapshot())
+    after.reset()
+    assert [after.step(0)[4]["shaping"]["size"] for _ in range(3)] == [3, 4, 4]
