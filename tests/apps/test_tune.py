@@ -183,7 +183,7 @@ def test_the_printed_command_runs_the_same_arms_on_fresh_seeds(tune, ecorl, no_p
         ({"ranges": {"level": (0, 0.5, 1)}}, "it needs two numbers"),
         ({"ranges": {"probes": (0, 1)}}, "the range probes=.*it needs two numbers"),
         ({"ranges": {"level": (0, 2)}}, "the range of level: .*no such level"),
-        ({"teacher": f"{HOLDS}:level=1"}, "no range for an option that is not fixed"),
+        ({"teacher": f"{HOLDS}:level=1"}, "has nothing to search"),
         ({"teacher": [HOLDS, "linear"]}, "one task, teacher and student"),
         ({"runs": 3}, "runs=3 is out of range"),
         ({"first_seed": 0}, "tuning seeds begin at 1000"),

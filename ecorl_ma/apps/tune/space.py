@@ -92,7 +92,7 @@ class Space:
         self.ranges = {name: self._range(name, each) for name, each in (own | {**given}).items()}
         if not self.ranges:
             raise InputError(
-                f"{plugin} has no range for an option that is not fixed: give one, as in --range OPTION=LOW..HIGH "
+                f"{plugin} has nothing to search: give a range, as in --range OPTION=LOW..HIGH "
                 '(in Python, ranges={"OPTION": (low, high)})'
             )
         for name in given:
