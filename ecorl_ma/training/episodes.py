@@ -1,4 +1,4 @@
-"""RewardRecording episodes for the teacher. The student's values are computed only if they are read."""
+"""Recording episodes for the teacher. The student's values are computed only if they are read."""
 
 import functools
 import inspect
