@@ -90,7 +90,7 @@ class Competence:
                 min(self._worst, rewards.min()),
                 max(self._best, rewards.max()),
             )
-            self._any_solved |= successes.any()
+            self._any_solved |= bool(successes.any())
             scaled = (rewards - self._worst) / (self._best - self._worst or 1)
             self.points = places / self.settings.last
             self.successes = successes.astype(float) if self._any_solved else scaled

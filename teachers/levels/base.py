@@ -31,8 +31,9 @@ class DrawsLevels:
         vars(self).update(state)
 
 
-def _span(knob: Knob) -> list[float]:
+def _span(knob: Knob) -> tuple[float, float]:
     """From the easy end to the task's own setting, or the whole range if no end is easy."""
     if not knob.easy:
-        return [knob.low, knob.high]
-    return sorted([getattr(knob, knob.easy), knob.number(knob.default)])
+        return knob.low, knob.high
+    own = knob.number(knob.default)
+    return (knob.low, own) if knob.easy == "low" else (own, knob.high)
