@@ -147,8 +147,8 @@ def test_a_faulty_declaration_is_refused(changes, message):
 
 
 def test_an_env_that_ends_cannot_be_one_life():
-    with pytest.raises(ecorl_ma.InputError, match="add --episodic"):
-        ecorl_ma.student_env(corridor())
+    with pytest.raises(ecorl_ma.InputError, match="needs episodes"):
+        ecorl_ma.student_env(corridor(), episodic=False)
     env = ecorl_ma.student_env(corridor(endless=True), "fixed")
     env.reset(seed=0)
     with pytest.raises(

@@ -21,12 +21,15 @@ from ecorl_ma.support.errors import EcorlError, InputError, TaskError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.worlds.gym.attributes import time_limits
 from ecorl_ma.worlds.gym.observations import Observations, read_mask
+from ecorl_ma.worlds.gym.replay import Replay
 from ecorl_ma.worlds.gym.rules import Judge, Rules
 from ecorl_ma.worlds.gym.statistics import RawReward
 
 
 class EnvWorld(World):
     """What Gymnasium's and PettingZoo's envs have in common: knobs, levels and pictures."""
+
+    _replay: Replay | None = None
 
     def __init__(self, rules: Rules, seed: int) -> None:
         self._rules = rules
@@ -74,7 +77,7 @@ class EnvWorld(World):
         return str(self._rules.call("render()", self._env.render))
 
     def __getstate__(self) -> dict[str, Any]:
-        _RefusesEzPickle(io.BytesIO()).dump(self._env)
+        _RefusesEzPickle(self._replay and self._replay.env).dump(self._env)
         return vars(self) | {"_close": None}
 
     def _make_env(self, arguments: dict[str, Any]) -> None:
@@ -161,7 +164,15 @@ class GymWorld(EnvWorld):
     def own_info(self) -> Mapping[str, Any]:
         return copied(dict(self._info)) if self._info else {}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._replay:
+            self._rules.set_knobs(self._env, self._applied)
+            self._replay.catch_up()
+
     def _adopt(self, env: Any) -> None:
+        if self._training and self._horizon and isinstance(env.unwrapped, EzPickle):
+            self._replay = Replay(env.unwrapped)
         if self._env is not None and self._seed is None:
             env.np_random = self._env.np_random  # the new copy's first reset has no seed
         self._env = env
@@ -217,8 +228,12 @@ def mask_among(info: Any, observation: Any) -> Any:
 class _RefusesEzPickle(cloudpickle.Pickler):
     """Refuses any `EzPickle` inside the env, since it would lose its state in a checkpoint."""
 
+    def __init__(self, replayed: Any) -> None:
+        super().__init__(io.BytesIO())
+        self._replayed = replayed
+
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, EzPickle):
+        if isinstance(value, EzPickle) and value is not self._replayed:
             name = type(value).__name__
             raise EcorlError(f"{name} is an EzPickle, whose pickle leaves out its state")
         return super().reducer_override(value)
