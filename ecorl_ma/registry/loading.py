@@ -5,6 +5,7 @@ import importlib.util
 import inspect
 import linecache
 import sys
+from collections import defaultdict
 from contextlib import chdir
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
@@ -13,9 +14,13 @@ from types import ModuleType
 from typing import Any
 
 from ecorl_ma.registry.modules import FILE_MODULE_PREFIX, OUR_PACKAGES, siblings
+from ecorl_ma.registry.reads import Reads, digest_of, inputs, recording
 from ecorl_ma.support.errors import InputError, describe, raise_if_stopped, unknown
 from ecorl_ma.support.files import InputFile
 from ecorl_ma.worlds.env_file import env_task
+
+_read_on_loading: dict[Path, Reads] = defaultdict(dict)
+"""By folder, since its files may share a module, which loads only once."""
 
 
 @functools.cache
@@ -56,6 +61,13 @@ class FileAttribute:
 
     def __post_init__(self) -> None:
         siblings.forget_outdated(self.file.path.absolute().parent)
+        if any(digest_of(path) != digest for path, digest in self.read_on_loading().items()):
+            siblings.forget()
+            _read_on_loading.clear()
+
+    def read_on_loading(self) -> dict[str, str]:
+        """The hash of each file that was read as it loaded, or another file in its folder did."""
+        return inputs(_read_on_loading[self.file.path.absolute().parent])
 
     def module(self) -> ModuleType:
         return _module_from(self.file)
@@ -84,14 +96,15 @@ def _module_from(file: InputFile) -> ModuleType:
         return sys.modules[name]
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = path = str(file.path)
-    siblings.look_in(file.path.absolute().parent)
+    siblings.look_in(folder := file.path.absolute().parent)
     try:
         if file.path.suffix.lower() == ".toml":
-            vars(module).update(_declared(file))
+            with recording(_read_on_loading[folder]):
+                vars(module).update(_declared(file))
             return module
         # So that a traceback shows the source that ran, on a worker that lacks the file too.
         linecache.cache[path] = (len(file.data), None, file.text().splitlines(True), path)
-        with chdir("."):  # undo any change of directory that the file makes
+        with chdir("."), recording(_read_on_loading[folder]):  # the file may change directory
             exec(compile(file.text(), path, "exec"), vars(module))
     except BaseException as error:
         del sys.modules[name]

@@ -117,10 +117,14 @@ class _Siblings:
         elsewhere = [name for name, place in self._found.items() if place != str(folder)]
         shadowed = any(PathFinder.find_spec(name, [str(folder)]) for name in elsewhere)
         if shadowed or any(map(is_outdated, helpers)):
-            files = [name for name in list(sys.modules) if name.startswith(FILE_MODULE_PREFIX)]
-            for name in helpers + files:
+            self.forget()
+
+    def forget(self) -> None:
+        """Force users' files, and the modules beside them, to reload."""
+        for name in list(sys.modules):
+            if name.startswith(FILE_MODULE_PREFIX) or name.partition(".")[0] in self._found:
                 del sys.modules[name]
-            self._found.clear()
+        self._found.clear()
 
 
 siblings = _Siblings()

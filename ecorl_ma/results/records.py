@@ -119,7 +119,7 @@ class ArmRecord(_Arm):
     """The planner's, where the task has one."""
     ceiling_label: str | None
     imported: dict[str, str] = {}
-    """By path, the hash of each user module that was only found to be needed at run time."""
+    """By path, the hash of each data file that its plug-ins read, or module that they looked up."""
     stages: list[int] = []
     """The smaller budgets that its runs had at first, and were continued from."""
 

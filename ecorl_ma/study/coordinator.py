@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ecorl_ma.registry.modules import Modules, is_outdated
+from ecorl_ma.registry.reads import beyond
 from ecorl_ma.registry.sources import script_imports
 from ecorl_ma.results.records import RunRecord
 from ecorl_ma.study import store
@@ -15,11 +16,11 @@ from ecorl_ma.study.job import (
     Died,
     Ended,
     Event,
-    Imported,
     Job,
     Notice,
     Points,
     Progress,
+    Read,
 )
 from ecorl_ma.study.loggers import RunLog
 from ecorl_ma.study.progress import Display
@@ -120,9 +121,9 @@ class Coordinator:
                     ticket.saved_step, ticket.deaths = step, 0
             case Notice(text):
                 self.display.notice(ticket.title, text)
-            case Imported(modules):
-                if unforeseen := [modules[name] for name in modules.keys() - ticket.modules.keys()]:
-                    store.note_imports(ticket.folder, unforeseen)
+            case Read(files):
+                if unforeseen := beyond(files, ticket.modules):
+                    store.note_files(ticket.folder, unforeseen)
             case Ended(record, files):
                 store.write_run(ticket.folder, record, files)
                 self.display.end(ticket.title, record)

@@ -15,6 +15,7 @@ from pathlib import Path
 import cloudpickle
 
 from ecorl_ma.registry.modules import Modules, newly_imported
+from ecorl_ma.registry.reads import Reads, inputs, recording
 from ecorl_ma.results.records import RunRecord
 from ecorl_ma.study.run import RunSpec, files_of, record_of
 from ecorl_ma.study.scoring import ScoringSpec
@@ -61,10 +62,10 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Imported:
-    """The user's modules that the run has imported since its last such event."""
+class Read:
+    """By path, the hash of each of the user's files that the run has read or imported so far."""
 
-    modules: Modules
+    files: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -80,22 +81,31 @@ class Died:
     cause: str
 
 
-Event = Progress | Points | Checkpoint | Notice | Imported | Ended | Died
+Event = Progress | Points | Checkpoint | Notice | Read | Ended | Died
 
 
 def work(job: Job, send: Callable[[Event], None]) -> None:
     """Run `job` to its end. A plug-in's failure ends the run; a failure of `send` is raised."""
     home = Path.cwd()  # restored for `send` and the next job, in case a plug-in changes it
+    reads: Reads = {}
+    newly_imported()  # discard the imports from before this run
     with chdir(home), closing(_events(job)) as events:
-        for event in events:
+        while True:
+            with recording(reads):
+                if not (event := next(events, None)):
+                    return
             with chdir(home):
+                if isinstance(event, Checkpoint | Ended) and isinstance(job.spec, RunSpec):
+                    reads |= {str(file.path): file.digest() for file in newly_imported().values()}
+                    if files := inputs(reads):
+                        send(Read(files))
                 send(event)
+            del event  # a checkpoint is as large as the run
 
 
 def _events(job: Job) -> Generator[Event, None, None]:
     spec = job.spec
     try:
-        newly_imported()  # discard the imports from before this run
         for plugin in spec.plugins:
             plugin.factory()  # imports users' files, and torch if they use it, to limit its threads
         with one_thread():
@@ -103,11 +113,7 @@ def _events(job: Job) -> Generator[Event, None, None]:
                 for step in spec.work():
                     yield Progress(*step) if isinstance(step, tuple) else Ended(step, {})
                 return
-            for event in _train(job, spec):
-                if isinstance(event, Checkpoint | Ended) and (modules := newly_imported()):
-                    yield Imported(modules)
-                yield event
-                del event  # a checkpoint is as large as the run
+            yield from _train(job, spec)
     except BaseException as error:
         raise_if_stopped(error)
         yield failure(spec.seed, describe(error))

@@ -17,7 +17,9 @@ from ecorl_ma.core.masks import sample_allowed
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.registry.fingerprint import default_attributes, fingerprint, revision_of
+from ecorl_ma.registry.loading import FileAttribute
 from ecorl_ma.registry.modules import Modules, newly_imported
+from ecorl_ma.registry.reads import Reads, beyond, inputs, recording
 from ecorl_ma.registry.sources import file_name, libraries_of, sources_of
 from ecorl_ma.results.identity import folder_name
 from ecorl_ma.results.records import ArmRecord, PluginRecord, StudyRecord
@@ -79,7 +81,8 @@ def _check_module_names(arms: list[ArmRecord]) -> None:
 
 
 def _arm_record(study: Study, arm: Arm, tried: dict[str, Tried]) -> ArmRecord:
-    with trying(arm.task):
+    reads: Reads = {}
+    with trying(arm.task), recording(reads):
         try:
             game = arm.game()
         except InputError as error:
@@ -87,7 +90,8 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, Tried]) -> ArmRecord:
     task, context = game.task, game.context(study.steps, 0, arm.worlds)
     validation = study.validation_of(task)
     check_levels_left(task, suites_for(task, arm.suites).values())
-    teacher, student = scratch(arm.teacher, context), scratch(arm.student, context)
+    with recording(reads):
+        teacher, student = scratch(arm.teacher, context), scratch(arm.student, context)
     _check_seeds_differ(study, arm, student)
     with trying(arm.student):
         _check_values(study, arm, teacher, student)
@@ -100,7 +104,8 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, Tried]) -> ArmRecord:
         arm.start.check(arm.task, student, list(study.seeds))
     key = plugin_record(arm.task, task).model_dump_json()
     if key not in tried:
-        faults = quick_check(arm.task) if arm.task.digest else Faults()  # if it is the user's
+        with recording(reads):
+            faults = quick_check(arm.task) if arm.task.digest else Faults()  # if it is the user's
         for caution in faults.cautions:
             warnings.warn(caution, stacklevel=2)
         with trying(arm.task):
@@ -138,6 +143,10 @@ def _arm_record(study: Study, arm: Arm, tried: dict[str, Tried]) -> ArmRecord:
     )
     settings = context.settings if arm.student.task_settings is None else arm.student.task_settings
     record.student.task_settings = json.loads(json.dumps(settings, default=_as_data))
+    for plugin in (arm.task, arm.teacher, arm.student):
+        if isinstance(plugin.source, FileAttribute):
+            reads |= plugin.source.read_on_loading()
+    record.imported = beyond(inputs(reads), record.modules())
     if arm.start:
         record.student.start = arm.start.key
         record.notes.append(arm.start.note)

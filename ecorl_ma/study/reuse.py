@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ecorl_ma.registry.fingerprint import fingerprint
+from ecorl_ma.registry.reads import digest_of
 from ecorl_ma.results.factors import TRAINED_FACTORS, label, unused
 from ecorl_ma.results.identity import changed_code, changed_settings, slug
 from ecorl_ma.results.records import ArmRecord, StudyRecord
@@ -13,7 +14,6 @@ from ecorl_ma.results.stored import StoredStudy, read_study_record
 from ecorl_ma.study.merging import different_study
 from ecorl_ma.study.pooling import paired
 from ecorl_ma.support.errors import InputError
-from ecorl_ma.support.files import InputFile
 
 
 def default_directory(given: StudyRecord, any_steps: bool) -> Path:
@@ -56,7 +56,8 @@ def reconciled(
     for place, before in meant.items():
         now = given[place]
         if before.folder in has_work or _same(now, before):
-            now = now.model_copy(update={"imported": _hashes_now(before, stored.directory)})
+            files = now.imported | _hashes_now(before, stored.directory)
+            now = now.model_copy(update={"imported": files})
             conflicts += [f"in arm {before.name!r}, {c}" for c in changed_settings(before, now)]
             changes = changed_code(before, now) if before.folder in has_work else []
             edits += [f"in arm {before.name!r}, {change}" for change in changes]
@@ -117,6 +118,5 @@ def _successor(before: ArmRecord, now: ArmRecord, edits: list[str]) -> ArmRecord
 
 
 def _hashes_now(arm: ArmRecord, directory: Path) -> dict[str, str]:
-    """Of the modules that its runs imported by a computed name."""
-    paths = {name: directory / name for name in arm.imported}
-    return {name: InputFile.read(p).digest() if p.is_file() else "" for name, p in paths.items()}
+    """Of the files that its runs have read."""
+    return {name: digest_of(directory / name) for name in arm.imported}

@@ -12,7 +12,7 @@ from ecorl_ma.results.records import RunRecord, StudyRecord
 from ecorl_ma.results.stored import STUDY_FILES, read_record, read_study_record
 from ecorl_ma.study.checkpoints import CHECKPOINT, FINAL_CHECKPOINT
 from ecorl_ma.support.errors import InputError
-from ecorl_ma.support.files import InputFile, claimed, write_atomically
+from ecorl_ma.support.files import claimed, write_atomically
 
 TRACEBACK = "traceback.txt"
 
@@ -66,15 +66,20 @@ def with_work(directory: Path) -> set[str]:
     return {path.parts[-3] for sign in signs for path in directory.glob(sign)}
 
 
-def note_imports(folder: Path, files: list[InputFile]) -> None:
-    """Add to study.json the modules that the run in `folder` has imported by a computed name."""
+def note_files(folder: Path, files: dict[str, str]) -> None:
+    """Add to study.json the hashes of files that the run in `folder` has read."""
     directory = folder.parents[2]
     study = read_study_record(directory)
     (arm,) = (arm for arm in study.trained if arm.folder == folder.parent.name)
-    for file in files:
-        if file.path.is_file():  # else only a cluster's worker has it
-            arm.imported.setdefault(_relative(str(file.path), directory), file.digest())
-    write_study(directory, study)
+    before = arm.model_copy(deep=True)
+    for path, digest in files.items():
+        if not Path(path).is_file():  # only a cluster's worker has it
+            continue
+        if arm.imported.setdefault(_relative(path, directory), digest) != digest:
+            edit = f"{Path(path).name} changed while the study ran, so its runs may be unalike."
+            arm.history = list(dict.fromkeys([*arm.history, edit]))
+    if arm != before:
+        write_study(directory, study)
 
 
 def moved(study: StudyRecord, source: Path | None, directory: Path) -> StudyRecord:

@@ -14,6 +14,7 @@ import ecorl_ma
 from ecorl_ma import InputError
 from ecorl_ma.apps.watch import watch
 from ecorl_ma.registry.loading import registered
+from ecorl_ma.results.stored import read_study
 
 PACE = "ALPHA = {}\ndef alpha(): return ALPHA\n"
 TWO_WAYS = "choose another --out to start again, or pass --keep-runs"
@@ -241,3 +242,50 @@ def test_watch_does_not_replay_a_policy_with_an_edited_helper(project, tmp_path)
     project.write("utils/pace.py", PACE.format(0.75))
     with pytest.raises(InputError, match=r"utils/pace\.py has changed since the study ran"):
         watch(out, None, None, 1)
+
+
+LOAD = "json.loads(pathlib.Path('plan.json').read_text())"
+READERS = {
+    "at each lesson": f"def go(r): return {LOAD}",
+    "on loading": f"PLAN = {LOAD}\ndef go(r): return PLAN",
+    "in a helper": "import helper\ndef go(r): return helper.PLAN",
+}
+
+
+@pytest.mark.parametrize("source", READERS.values(), ids=READERS)
+def test_a_data_file_counts_as_code_does(project, tmp_path, source):
+    project.write("helper.py", f"import json, pathlib\nPLAN = {LOAD}")
+    project.write("mine.py", f"import json, pathlib\n{source}")
+    project.write("plan.json", '{"alpha": 0.25}')
+    for seeds in (1, 2):
+        out = run(tmp_path / "out", "mine.py:go", seeds=seeds)
+    project.write("plan.json", '{"alpha": 0.75}')
+    with pytest.raises(InputError, match=f"plan.json has changed.*{TWO_WAYS}"):
+        run(out, "mine.py:go", seeds=2)
+    assert alphas(run(tmp_path / "anew", "mine.py:go", seeds=1)) == [{0.75}]
+    for how in ({"keep_runs": True}, {}):
+        run(out, "mine.py:go", seeds=3, how=how)
+    assert alphas(out) == [{0.25}, {0.25}, {0.75}]
+
+
+def test_a_plug_in_s_own_log_and_the_script_that_it_warns_from_are_no_data(project, tmp_path):
+    mine = project.script(
+        "import pathlib, traceback\n"
+        "def mine(r):\n"
+        "    with open('log', 'a') as log: log.write(''.join(traceback.format_stack()))\n"
+        "    return {'alpha': 0.5} if pathlib.Path('log').read_text() else {}"
+    )
+    assert read_study(run(tmp_path / "out", mine, seeds=1)).record.trained[0].imported == {}
+
+
+def test_a_file_that_changes_during_a_study_is_noted(project, tmp_path):
+    project.write("plan.json", '{"alpha": 0.25}')
+    project.write("next.json", '{"alpha": 0.75}')
+    project.write(
+        "mine.py",
+        f"import json, os, pathlib\ndef go(r):\n plan = {LOAD}\n"
+        " if r.step and os.path.exists('next.json'): os.replace('next.json', 'plan.json')\n"
+        " return plan",
+    )
+    [arm] = read_study(run(tmp_path / "out", "mine.py:go", seeds=2)).record.trained
+    assert "plan.json changed while the study ran" in arm.history[0]
