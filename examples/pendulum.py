@@ -3,9 +3,6 @@
 docs/own-world.md has a comparison of teachers on it.
 """
 
-from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import VecNormalize
-
 import ecorl_ma
 
 GRAVITY = {"moon": 1.6, "mars": 3.7, "earth": 10.0}  # Gymnasium's own is 10
@@ -17,9 +14,5 @@ task = ecorl_ma.GymTask(
     success=lambda observation, reward, terminated, truncated, info: truncated and reward > -0.1,
     score="return",
     validation={"tasks": 10},
+    defaults={"steps": 102_400},
 )
-
-
-def ppo(env):
-    options = {"n_steps": 32, "batch_size": 256, "n_epochs": 6, "learning_rate": 4e-3}
-    return PPO("MlpPolicy", VecNormalize(env, gamma=0.9), gamma=0.9, device="cpu", **options)

@@ -1,6 +1,6 @@
 """Three agents must cover three landmarks: mpe2's simple_spread, with a knob for where they start.
 
-It needs `pip install mpe2`. docs/several-agents.md has a comparison of teachers on it.
+It needs `pip install mpe2`.
 """
 
 from mpe2 import simple_spread_v4

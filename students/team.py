@@ -46,11 +46,6 @@ class Team:
             context.agents.items(), seeds, strict=True
         ):
             plugin = resolve("student", students.get(names[agent], default))
-            if plugin.file:  # a study would not notice that the file was edited
-                raise InputError(
-                    f"to use {plugin.label} in a team, define the whole team in that file, "
-                    "with functools.partial(students.Team, …)"
-                )
             own = dataclasses.replace(
                 context,
                 observation_space=observations,

@@ -7,7 +7,7 @@ import linecache
 import sys
 from collections import defaultdict
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
@@ -118,4 +118,10 @@ def _declared(file: InputFile) -> dict[str, Any]:
     document = file.toml()
     with chdir("."):
         task = env_task(document)
+    for name in task.defaults.settings.keys() - registered("student"):
+        raise InputError(f"defaults: settings: {unknown('student', name, registered('student'))}")
+    if task.defaults.student.partition(":")[0].endswith(".py"):
+        task.defaults = replace(
+            task.defaults, student=str(file.path.parent / task.defaults.student)
+        )
     return {"task": task, "env": sys.modules.get(document["env"].rpartition(":")[0])}

@@ -156,12 +156,11 @@ def _placement_fault(arm: ArmRecord, lessons: pd.DataFrame) -> str | None:
     # The first lesson holds the first layout, which is placed whatever happens later.
     shaped = lessons[(lessons[f"set_{DISTANCE}"] != default) & (lessons["step"] > 0)]
     placed = shaped["spawns"].sum()
-    if placed * STEPS_PER_PLACEMENT < shaped["steps"].sum():
+    recalls = arm.task.options.get("recall", False) is not False  # so all are near, placed or not
+    if not recalls and placed * STEPS_PER_PLACEMENT < shaped["steps"].sum():
         return (
             f"had almost no effect through {DISTANCE}: while it was set, fewer than one object was "
-            f"placed per {STEPS_PER_PLACEMENT:,} steps (the task's recall option, where it has "
-            "one, "
-            "places far objects again)"
+            f"placed per {STEPS_PER_PLACEMENT:,} steps"
         )
     beyond = shaped.loc[shaped["spawn_mean"] > shaped[f"set_{DISTANCE}"] * 1.25, "spawns"].sum()
     if beyond > placed / 2:

@@ -122,6 +122,7 @@ class Runner:
                 stages=record.stages,
                 weights=arm.start.weights(seed) if arm.start else None,
                 keep_checkpoint=self._execution.keep_checkpoints,
+                libraries=record.task.libraries,
             )
             log = RunLog(self._loggers, directory, record, seed)
             tickets.append(Ticket(spec, folder, log, record.modules()))

@@ -126,6 +126,7 @@ def failure(seed: int, error: str) -> Ended:
 
 
 def _train(job: Job, spec: RunSpec) -> Iterator[Event]:
+    spec.check_libraries()
     run = None
     if job.checkpoint:
         try:

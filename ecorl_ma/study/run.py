@@ -3,7 +3,8 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ class RunSpec:
     """The smaller budgets that the run has first. All runs of a continued arm go through them."""
     weights: Mapping[str, np.ndarray] | None = None
     keep_checkpoint: bool = False
+    libraries: Mapping[str, str] = field(default_factory=dict)
+    """The version of each package that the study recorded for its env."""
 
     @property
     def title(self) -> str:
@@ -42,6 +45,12 @@ class RunSpec:
     @property
     def plugins(self) -> list[Plugin]:
         return [self.arm.task, self.arm.teacher, self.arm.student]
+
+    def check_libraries(self) -> None:
+        """A cluster's worker may have others installed."""
+        for name, wanted in self.libraries.items():
+            if version(name) != wanted:
+                raise PluginError(f"its worker has {name} {version(name)}, and the study {wanted}")
 
     def start(self) -> Run:
         arm = self.arm

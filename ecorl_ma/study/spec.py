@@ -169,7 +169,7 @@ def study_of(options: Options) -> Study:
             own["episodic"] = begun.took("episodic", tasks[id(task)].usually_episodic, task=task)
         taken = own | {"student": students[pair].label, "steps": times.steps, "seeds": count}
         defaulted = {name: taken[name] for name in _DEFAULTED if getattr(options, name) is None}
-        if start:  # its student is the stored one
+        if start or students[pair].file:  # no name stands for it
             defaulted.pop("student", None)
         if kept := begun.took("task_options", task=task):
             defaulted["task_options"] = kept

@@ -50,7 +50,7 @@ class Robot(Task):
     """
 
     defaults = Defaults(
-        student="tabular-q", settings=SETTINGS, steps=500, lesson_steps=10, eval_every=10
+        student="tabular-q", settings=SETTINGS, steps=200, lesson_steps=5, eval_every=5
     )
     action_names = ACTIONS
     keys: Mapping[str, int] = MappingProxyType({name[0]: i for i, name in enumerate(ACTIONS)})

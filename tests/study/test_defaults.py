@@ -58,7 +58,11 @@ def test_a_task_file_carries_its_defaults(tmp_path):
     assert (study.steps, study.arms[0].student.name) == (4000, "double-dqn")
     assert study.arms[0].game().context(1, 0).settings == {"ppo": {"epochs": 2}}
     assert declare(file, "none", "random", steps=70).steps == 70
-    for line, message in [("step = 9", "nearest is 'steps'"), ("steps = 0", "out of range")]:
+    (tmp_path / "mine.py").write_text("from students import TabularQ as Mine")
+    file.write_text(head + 'student = "mine.py:Mine"')
+    assert declare(file, "none").arms[0].student.file == str(tmp_path / "mine.py")
+    slips = {"step = 9": "is 'steps'", "steps = 0": "out of range", "settings.pp.a = 1": "is 'ppo'"}
+    for line, message in slips.items():
         file.write_text(head + line)
         with pytest.raises(InputError, match=f"defaults: .*{message}"):
             declare(file, "none")

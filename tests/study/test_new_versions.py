@@ -13,6 +13,9 @@ import teachers
 from ecorl_ma import InputError
 from ecorl_ma.registry import fingerprint, resolve
 from ecorl_ma.registry.sources import libraries_of
+from ecorl_ma.study.job import Job, work
+from ecorl_ma.study.run import RunSpec
+from ecorl_ma.study.spec import declare
 
 
 @pytest.fixture
@@ -128,3 +131,10 @@ def test_an_env_s_library_is_found_behind_gymnasium_s_wrappers():
     pytest.importorskip("minigrid")
     found = libraries_of(gymnasium.make("MiniGrid-Empty-5x5-v0"))
     assert found == {"minigrid": version("minigrid")}
+
+
+def test_a_worker_with_another_version_of_the_env_s_library_fails_its_run():
+    [arm] = declare("robot", "none").arms
+    spec = RunSpec(arm, 0, 5, 5, ecorl_ma.Validation(), libraries={"gymnasium": "0.1"})
+    work(Job(spec, None, 30), (events := []).append)
+    assert f"has gymnasium {version('gymnasium')}, and the study 0.1" in events[-1].record.error

@@ -24,11 +24,10 @@ class Crafting(GridTask):
     """
 
     defaults = Defaults(
-        student="ppo:memory=1,remember=both",
-        settings=SETTINGS,
+        settings=SETTINGS | {"ppo": SETTINGS["ppo"] | {"memory": 1, "remember": "both"}},
         episodic=True,
-        steps=307_200,
-        eval_every=15_360,
+        steps=204_800,
+        eval_every=10_240,
     )
 
     @checked
