@@ -1,4 +1,4 @@
-"""Continuous control: Gymnasium's Pendulum, with a knob for the planet that it hangs on.
+"""Swing Gymnasium's Pendulum up and balance it. A knob sets the planet that it hangs on.
 
 docs/own-world.md has a comparison of teachers on it.
 """

@@ -23,13 +23,13 @@ SMALL = {
 }
 
 
-def study(task=TASK, student=STUDENT, teacher="linear", **options):
-    return declare(task, teacher, student, seeds=[1000], **SMALL | options)
+def setup(**options):
+    return {"task": TASK, "student": STUDENT, "teacher": "linear"} | SMALL | options
 
 
 @contextmanager
 def teaching(folder, keep_decisions=False, **options):
-    with open_session(study(**options), folder, keep_decisions=keep_decisions) as session:
+    with open_session(setup(seed=1000) | options, folder, keep_decisions=keep_decisions) as session:
         yield settle(session)
 
 
@@ -49,14 +49,16 @@ def decide(session, lessons, **knobs):
     settle(session)
 
 
-def hand_over(session, lessons, teacher):
-    session.hand_over(session.teaching.turn, str(lessons), teacher)
+def hand_over(session, lessons, teacher, **typed):
+    session.hand_over(session.teaching.turn, str(lessons), typed, teacher)
     settle(session)
 
 
 def run_alone(folder, **options):
     """The one stored run of an ordinary study."""
-    (run,) = read_study(run_study(study(**options), folder, Execution(workers=1))).runs
+    (run,) = read_study(
+        run_study(declare(**setup(**options), seeds=[1000]), folder, Execution(workers=1))
+    ).runs
     return run
 
 

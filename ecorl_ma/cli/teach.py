@@ -5,50 +5,40 @@ import signal
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
+from ecorl_ma.study.options import OPTIONS, described
+
+
+def _as_in_compare(name: str) -> Any:
+    return Option(metavar=OPTIONS[name].metavar, help=described(name))
+
 
 def teach(
-    task: Annotated[
+    task: Annotated[str | None, _as_in_compare("task")] = None,
+    student: Annotated[str | None, _as_in_compare("student")] = None,
+    baseline: Annotated[
         str | None,
         Option(
-            help="The environment: NAME, NAME:key=value,… or a file. [default: "
-            "tool-making:resources=1,dynamics=0.05]"
+            help="A teacher whose learning curve is shown beside yours. [default: linear, or "
+            "uniform for choices with no order]"
         ),
     ] = None,
-    student: Annotated[str, Option(help="The learning algorithm that you teach.")] = "double-dqn",
-    baseline: Annotated[
-        str, Option(help="A teacher whose learning curve is shown beside yours.")
-    ] = "linear",
     seed: Annotated[
         str | None,
-        Option(metavar="N", help="The run's seed. Seeds from 1000 up are for tuning. [default: 0]"),
+        Option(metavar="N", help="The run's seed. [default: 1000, the first tuning seed]"),
     ] = None,
-    steps: Annotated[str, Option(metavar="N", help="Training steps in total.")] = "300000",
-    eval_every: Annotated[
-        str | None,
-        Option(
-            metavar="N",
-            help="Training steps between evaluations on the validation levels. [default: 5000]",
-        ),
-    ] = None,
+    steps: Annotated[str | None, _as_in_compare("steps")] = None,
+    eval_every: Annotated[str | None, _as_in_compare("eval_every")] = None,
     episodic: Annotated[
-        bool, Option("--episodic", help="Train in episodes, rather than without resets.")
-    ] = False,
-    reward: Annotated[str, Option(help="Which of the task's rewards the student gets.")] = "sparse",
-    lesson_steps: Annotated[
-        str, Option(metavar="N", help="Steps in a lesson. Each decision lasts one or more lessons.")
-    ] = "500",
-    validation: Annotated[
-        str | None,
-        Option(
-            help="Override the evaluation's number of levels, step limit or share of random "
-            "actions, as in tasks=100,steps=200,epsilon=0."
-        ),
+        bool | None, Option("--episodic/--one-life", help=described("episodic"))
     ] = None,
+    reward: Annotated[str | None, _as_in_compare("reward")] = None,
+    lesson_steps: Annotated[str | None, _as_in_compare("lesson_steps")] = None,
+    validation: Annotated[str | None, _as_in_compare("validation")] = None,
     out: Annotated[
         Path | None, Option(help="The folder for your decisions. [default: under ./studies]")
     ] = None,
@@ -71,31 +61,26 @@ def teach(
     from ecorl_ma.apps.teach.background import Background
     from ecorl_ma.apps.teach.opening import open_session
     from ecorl_ma.apps.teach.terminal import Prompt
-    from ecorl_ma.study.options import USUAL_TASK
-    from ecorl_ma.study.spec import Seed, declare
     from ecorl_ma.support.errors import import_extra
-    from ecorl_ma.support.options import check_value
 
-    study = declare(
-        task or USUAL_TASK,
-        baseline,
-        student,
-        seeds=[check_value("seed", "0" if seed is None else seed, Seed)],
-        steps=steps,
-        eval_every=eval_every,
-        episodic=episodic,
-        reward=reward,
-        lesson_steps=lesson_steps,
-        validation=validation,
-    )
+    options = {
+        "task": task,
+        "teacher": baseline,
+        "student": student,
+        "seed": seed,
+        "steps": steps,
+        "eval_every": eval_every,
+        "episodic": episodic,
+        "reward": reward,
+        "lesson_steps": lesson_steps,
+        "validation": validation,
+    }
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # envs are drawn off the main thread
     with ExitStack() as stack:
         if not terminal:
             server = import_extra("ecorl_ma.apps.teach.server", "teach")
             listener = stack.enter_context(server.listen(port))
-        session = stack.enter_context(
-            open_session(study, out, any_seed=seed is None, keep_decisions=keep_decisions)
-        )
+        session = stack.enter_context(open_session(options, out, keep_decisions=keep_decisions))
         verb = "Continuing" if session.teaching.turn > 1 else "Teaching"
         typer.echo(f"{verb} {wording.setup(session.teaching)}.")
         typer.echo(f"Each decision is stored at once in {session.folder.path}.")

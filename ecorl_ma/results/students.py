@@ -244,7 +244,7 @@ def rebuild(kind: Kind, run: StoredRun, objects: Sequence[Plugin] = ()) -> Plugi
     """The run's task or student as it was resolved. Files must be as they were."""
     record, directory = run.arm.plugins()[kind], run.folder.parents[2]
     if given := _among(objects, kind, record):
-        return _with_stored_options(given, record, directory)
+        return with_stored_options(given, record, directory)
     if record.file:
         code = _unchanged(directory / record.file, record.digests["code"])
         plugin = find(kind, f"{code.path}:{record.name.rpartition(':')[2]}")
@@ -255,7 +255,7 @@ def rebuild(kind: Kind, run: StoredRun, objects: Sequence[Plugin] = ()) -> Plugi
             f"the {kind} {record.label} was a Python object, which a study does not store: "
             f"pass it again, as in ecorl_ma.load(DIR, {kind}=…)"
         )
-    plugin = _with_stored_options(plugin, record, directory)
+    plugin = with_stored_options(plugin, record, directory)
     for name, digest in sources_of(plugin).digests.items():
         if (record.sources or record.digests).get(name, digest) != digest:
             raise InputError(f"{name} has changed since the study ran")
@@ -270,7 +270,7 @@ def _among(objects: Sequence[Plugin], kind: Kind, record: PluginRecord) -> Plugi
     return found[0] if len(found) == 1 and (found[0].digest or same) else None
 
 
-def _with_stored_options(plugin: Plugin, record: PluginRecord, directory: Path) -> Plugin:
+def with_stored_options(plugin: Plugin, record: PluginRecord, directory: Path) -> Plugin:
     parameters, defaults = option_parameters(plugin.factory()), plugin.all_options()
     open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     options = {}

@@ -34,16 +34,32 @@ def lessons_knob(teaching: Teaching) -> Knob:
     return Knob("lessons", 1, max(teaching.lessons_left, 1), 1, integer=True)
 
 
+def read_answer(teaching: Teaching, lessons: str, values: Mapping[str, str]) -> tuple[int, Shaping]:
+    """The number of lessons and the knobs' values, from what was typed."""
+    knobs = [knob for knob in teaching.arm.knobs if knob.name in values]
+    fields = {knob_field(knob.name): (knob, values[knob.name]) for knob in knobs}
+    fields["lessons"] = lessons_knob(teaching), lessons
+    answers, problems = {}, {}
+    for field, (knob, text) in fields.items():
+        try:
+            answers[field] = read_setting(knob, text)
+        except InputError as error:
+            problems[field] = str(error)
+    if problems:
+        raise BadFields(problems)
+    return int(answers["lessons"]), {knob.name: answers[knob_field(knob.name)] for knob in knobs}
+
+
 def read_setting(knob: Knob, text: str) -> Any:
     if not knob.choices:
-        return read_number(knob, text)
+        return _read_number(knob, text)
     try:
         return knob.check(text)
     except InputError:
         raise InputError(f"Enter one of {', '.join(knob.choices)}.") from None
 
 
-def read_number(knob: Knob, text: str) -> float:
+def _read_number(knob: Knob, text: str) -> float:
     try:
         value = float(text)
     except ValueError:
@@ -68,6 +84,8 @@ def suggest(teaching: Teaching) -> Suggestion:
     knobs = teaching.arm.knobs
     easy = {k.name: k.nearest(getattr(k, k.easy)) if k.easy else k.default for k in knobs}
     validations = max(1, round(teaching.steps / _USUAL_DECISIONS / teaching.eval_every))
-    step, until = (own[-1].step, own[-1].until) if own else (0, validations * teaching.eval_every)
+    step, until = 0, validations * teaching.eval_every
+    if own:
+        step, until = own[-1].step, own[-1].planned or own[-1].until
     lessons = min(teaching.lessons(step, until), max(teaching.lessons_left, 1))
     return Suggestion(settings[-1].shaping if settings else easy, lessons)

@@ -9,7 +9,7 @@ from typing import Any
 
 import cloudpickle
 
-from ecorl_ma.apps.teach.life import TaughtLife
+from ecorl_ma.apps.teach.life import Life, TaughtLife
 from ecorl_ma.apps.teach.records import Branch, Change, Decision, Teaching, stored_value
 from ecorl_ma.registry.fingerprint import fingerprint
 from ecorl_ma.results.identity import changed_code, changed_settings, differences, identity
@@ -36,25 +36,24 @@ def setup_of(teaching: Teaching) -> dict[str, Any]:
 
 
 def default_folder(teaching: Teaching) -> Path:
-    """The same for the same command, even if its task or student has had a new revision since."""
+    """The same for the same setup, even if its task or student has had a new revision since."""
     path = Path("studies", f"teach-{fingerprint(sorted(setup_of(teaching).items()))[:6]}")
     if (path / RECORD).exists():
         return path
-    return next((other for other, edits in earlier_teachings(teaching) if not edits), path)
+    alike = (other for other, stored in stored_teachings() if not any(changes(stored, teaching)))
+    return next(alike, path)
 
 
-def earlier_teachings(given: Teaching) -> Iterator[tuple[Path, list[str]]]:
-    """The default folders with the settings of `given`, newest first, each with the edits since."""
+def stored_teachings() -> Iterator[tuple[Path, Teaching]]:
+    """The default folders in which a decision was made, newest first."""
     records = Path("studies").glob(f"teach-*/{RECORD}")
     for record in sorted(records, key=lambda path: -path.stat().st_mtime):
         with suppress(InputError):  # a damaged one is reported when it is opened
-            stored = read_record(record, Teaching)
-            settings, edits = _changes(stored, given)
-            if not settings and stored.turn > 1:
-                yield record.parent, edits
+            if (stored := read_record(record, Teaching)).turn > 1:
+                yield record.parent, stored
 
 
-def _changes(stored: Teaching, given: Teaching) -> tuple[list[str], list[str]]:
+def changes(stored: Teaching, given: Teaching) -> tuple[list[str], list[str]]:
     """The settings and the user's files that differ, leaving out the baseline and revisions."""
     arm = stored.arm.model_copy(update={"teacher": given.arm.teacher}, deep=True)
     for old, new in ((arm.task, given.arm.task), (arm.student, given.arm.student)):
@@ -99,7 +98,7 @@ class Folder:
         """
         if not (stored := self.stored()):
             return given, ""
-        settings, edits = _changes(stored, given)
+        settings, edits = changes(stored, given)
         if edits and stored.arm.knobs != given.arm.knobs:
             settings.append("its knobs have changed")
         if settings:
@@ -144,7 +143,7 @@ class Folder:
             return
         key = _key(teaching, decisions)
         write_checkpoint(self._checkpoints / str(decisions[-1].turn), key, cloudpickle.dumps(life))
-        by_age = sorted(self._checkpoints.iterdir(), key=lambda path: path.stat().st_mtime)
+        by_age = sorted(self._checkpoints.glob("[0-9]*"), key=lambda path: path.stat().st_mtime)
         for old in by_age[:-KEPT_CHECKPOINTS]:
             shutil.rmtree(old, ignore_errors=True)
 
@@ -159,6 +158,21 @@ class Folder:
                 if state and (life := pickle.loads(state)).run.step <= last.until:
                     return life
         return None
+
+    def save_baseline(self, teaching: Teaching, life: Life) -> None:
+        state = cloudpickle.dumps(life)
+        write_checkpoint(self._checkpoints / "baseline", _baseline_key(teaching), state)
+
+    def load_baseline(self, teaching: Teaching) -> Life | None:
+        with suppress(Exception):
+            if state := read_checkpoint(self._checkpoints / "baseline", _baseline_key(teaching)):
+                return pickle.loads(state)
+        return None
+
+
+def _baseline_key(teaching: Teaching) -> str:
+    arm = teaching.arm
+    return _key(teaching, []) + repr([sorted(identity(arm).items()), arm.teacher.sources])
 
 
 def _key(teaching: Teaching, decisions: Sequence[Decision]) -> str:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -42,8 +42,9 @@ class Life:
 class TaughtLife(Life):
     """A life whose teacher is the person, with a tally of the latest decision's lessons."""
 
-    def __init__(self, spec: RunSpec, decisions: Sequence[Decision]) -> None:
-        teacher = Plugin("teacher", "person", "person", Person, {"decisions": decisions}, None)
+    def __init__(self, spec: RunSpec, decisions: Sequence[Decision], typed: Set[str]) -> None:
+        options = {"decisions": decisions, "typed": typed}
+        teacher = Plugin("teacher", "person", "person", Person, options, None)
         arm = dataclasses.replace(spec.arm, teacher=teacher)
         super().__init__(dataclasses.replace(spec, arm=arm))
         self.person: Person = self.run.teacher

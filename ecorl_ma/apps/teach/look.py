@@ -121,8 +121,8 @@ def _copy_of_world(run: Run) -> tuple[World, Any]:
         world = game.task.world(run.step, episodic=game.episodic, reward=game.reward)
         world.shape(ledger.shapings[0])
         return world, world.reset()
-    # In mid-episode a study's view answers `reset` with the observation, and changes nothing.
-    return world, world.reset() if 0 in ledger.ended else run.env.reset()[0]
+    pool = run.curriculum.classroom.pool
+    return world, world.reset() if 0 in ledger.ended else pool.observation(0)
 
 
 def _spawn_distances(world: World) -> np.ndarray | None:

@@ -2,7 +2,7 @@
 
 import bisect
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -11,15 +11,19 @@ from ecorl_ma.core.context import Context
 from ecorl_ma.core.knobs import Shaping, check_shaping, with_defaults
 from ecorl_ma.core.teacher import LessonReport
 from ecorl_ma.registry import resolve
+from ecorl_ma.registry.loading import registered
+from ecorl_ma.support.errors import InputError
 from ecorl_ma.support.isolation import OwnGenerators
 
 
 class Person:
     """Follows the decisions made so far. The run is only ever trained as far as they reach."""
 
-    def __init__(self, context: Context, decisions: Sequence[Decision]) -> None:
+    def __init__(self, context: Context, decisions: Sequence[Decision], typed: Set[str]) -> None:
         self.context = context
         self.decisions = decisions
+        self.typed = typed
+        """The teachers that the person has named since the command began."""
         self.deputy: Deputy | None = None
 
     def decide(self, report: LessonReport) -> Shaping:
@@ -29,8 +33,13 @@ class Person:
         if settings := decision.settings:
             return settings[bisect.bisect(settings, report.step, key=lambda s: s.step) - 1].shaping
         if report.step == decision.step:
+            name = str(decision.teacher).partition(":")[0]
+            if decision.teacher not in self.typed and name not in registered("teacher"):
+                # The folder may be someone else's.
+                raise InputError("a stored hand-over may not run a file, so hand over again")
             earlier = [s for d in self.decisions if d.step < decision.step for s in d.settings]
-            self.deputy = Deputy(decision, self.context, earlier[-1].shaping if earlier else {})
+            before = earlier[-1].shaping if earlier else {}
+            self.deputy = Deputy(decision, self.context, before | decision.held)
         assert self.deputy
         return self.deputy.decide(report)
 
@@ -51,7 +60,8 @@ class Deputy:
         self.settings: list[Change] = []
         self.turn = decision.turn
         self._untouched = before
-        self._start, self._budget = decision.step, decision.until - decision.step
+        self._start = decision.step
+        self._budget = (decision.planned or decision.until) - decision.step
         self._rng = np.random.default_rng(context.seed)
         self._generators = OwnGenerators(context.seed)
         with self._generators:

@@ -15,11 +15,14 @@ def stored_value(value: float | str) -> Any:
     return value if isinstance(value, str) else float(value)
 
 
+Values = dict[str, Annotated[float | str, PlainSerializer(stored_value)]]
+
+
 class Change(NamedTuple):
     """The value of every knob, from `step` on."""
 
     step: int
-    shaping: dict[str, Annotated[float | str, PlainSerializer(stored_value)]]
+    shaping: Values
 
 
 class Outcome(NamedTuple):
@@ -45,7 +48,11 @@ class Decision(_Record):
     """Unique to this decision, so it also identifies the history that led to it."""
     step: int
     until: int
+    planned: int | None = None
+    """What `until` was, if the person stopped its lessons early."""
     teacher: str | None = None
+    held: Values = {}
+    """What the person had entered when handing over, for the knobs that the program leaves."""
     settings: list[Change] = []
     """The person's one setting; or the program teacher's, once its lessons are over."""
     outcome: Outcome | None = None
@@ -96,6 +103,8 @@ class Teaching(_Record, SealedRecord):
     seed: int
     steps: int
     eval_every: int
+    left_out: list[str] | None = None
+    """The options that its first command left out, if that was recorded."""
     turn: int = 1
     """Rises with every answer. An answer names the turn that it is for, so none counts twice."""
     current: int = 1

@@ -121,7 +121,7 @@ def make_app(background: Background, token: str, leave: Callable[[], None]) -> F
     def decide(answer: Answer) -> Json:
         if answer.teacher is None:
             return after(session.decide, answer.turn, answer.lessons, answer.values)
-        return after(session.hand_over, answer.turn, answer.lessons, answer.teacher)
+        return after(session.hand_over, answer.turn, answer.lessons, answer.values, answer.teacher)
 
     @app.post("/stop")
     def stop(asked: Turn) -> Json:

@@ -9,13 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from ecorl_ma.apps.teach.answers import (
-    BadFields,
-    knob_field,
-    lessons_knob,
-    read_number,
-    read_setting,
-)
+from ecorl_ma.apps.teach.answers import BadFields, read_answer
 from ecorl_ma.apps.teach.folder import Folder
 from ecorl_ma.apps.teach.life import Life, TaughtLife
 from ecorl_ma.apps.teach.look import Look, look_at
@@ -59,7 +53,9 @@ class Session:
         self._baseline_done = bool(teaching.baseline) and teaching.baseline[-1][0] == spec.steps
         self._settled = self._failed = False
         self._notice = notice
-        self._saved_at, self._unsaved = time.monotonic(), False
+        self._typed: set[str] = set()
+        self._saved_at = self._baseline_saved_at = time.monotonic()
+        self._unsaved = False
         folder.write_record(teaching)
         for branch in teaching.branches:
             folder.write_schedule(teaching, branch)
@@ -93,28 +89,19 @@ class Session:
     def decide(self, turn: int, lessons: str, values: Mapping[str, str]) -> None:
         """Hold the knobs at `values`, which are as typed, for this many lessons."""
         self._check_turn(turn, "asking")
-        knobs = self.teaching.arm.knobs
-        fields = {knob_field(knob.name): (knob, values.get(knob.name, "")) for knob in knobs}
-        fields["lessons"] = lessons_knob(self.teaching), lessons
-        answers, problems = {}, {}
-        for field, (knob, text) in fields.items():
-            try:
-                answers[field] = read_setting(knob, text)
-            except InputError as error:
-                problems[field] = str(error)
-        if problems:
-            raise BadFields(problems)
-        shaping = {knob.name: answers[knob_field(knob.name)] for knob in knobs}
-        decision = self._next_decision(int(answers["lessons"]))
+        values = {knob.name: values.get(knob.name, "") for knob in self.teaching.arm.knobs}
+        count, shaping = read_answer(self.teaching, lessons, values)
+        decision = self._next_decision(count)
         self._begin(decision.changed(settings=[Change(decision.step, shaping)]))
 
-    def hand_over(self, turn: int, lessons: str, teacher: str) -> None:
-        """Let a program teacher, spelled as on the command line, choose for this many lessons."""
+    def hand_over(self, turn: int, lessons: str, values: Mapping[str, str], teacher: str) -> None:
+        """Let a program teacher, spelled as on the command line, choose for this many lessons.
+
+        Until it sets a knob, that has its value in `values`, or else its last.
+        """
         self._check_turn(turn, "asking")
-        try:
-            decision = self._next_decision(int(read_number(lessons_knob(self.teaching), lessons)))
-        except InputError as error:
-            raise BadFields({"lessons": str(error)}) from error
+        count, held = read_answer(self.teaching, lessons, values)
+        decision = self._next_decision(count).changed(teacher=teacher.strip(), held=held)
         if not teacher.strip():
             raise BadFields(
                 {"teacher": "Name a teacher, such as mastery or my_teacher.py:MyTeacher."}
@@ -130,15 +117,17 @@ class Session:
                 )
         except (Exception, SystemExit) as error:
             raise BadFields({"teacher": describe(error)}) from error
-        self._begin(decision.changed(teacher=teacher.strip()))
+        self._typed.add(teacher.strip())
+        self._begin(decision)
 
     def stop(self, turn: int) -> None:
         """End the pending decision's lessons here, or after the first if there has been none."""
         pending = self.teaching.branch.pending
         if turn == self.teaching.turn and pending:
             reached = self._life.run.step if self._life else 0
-            until = min(max(reached, pending.step + self._spec.arm.lesson_steps), pending.until)
-            self._commit(self.teaching.with_last_decision(until=until))
+            until = max(reached, pending.step + self._spec.arm.lesson_steps)
+            if until < pending.until:
+                self._commit(self.teaching.with_last_decision(until=until, planned=pending.until))
 
     def go_back(self, turn: int, decision: int) -> None:
         """Ask the question of this decision, counted from 1, again on a new branch."""
@@ -180,14 +169,16 @@ class Session:
         """Keep the training that is under way; the decisions are stored already."""
         if self._life and self._unsaved:
             self._save_life()
+        if self._baseline:
+            self._save_baseline()
 
     def _train(self) -> None:
         branch = self.teaching.branch
         if not self._life:
             loaded = self.folder.load_life(self.teaching)
-            self._life = loaded or TaughtLife(self._spec, branch.decisions)
+            self._life = loaded or TaughtLife(self._spec, branch.decisions, self._typed)
         life, step = self._life, self._life.run.step
-        life.person.decisions = branch.decisions
+        life.person.decisions, life.person.typed = branch.decisions, self._typed
         life.train(branch.step)
         self._unsaved |= life.run.step > step
         if life.run.step == branch.step:
@@ -236,11 +227,21 @@ class Session:
             self._notice = f"Decision {len(branch.decisions)} was taken back, because {reason}"
 
     def _train_baseline(self) -> None:
+        self._baseline = self._baseline or self.folder.load_baseline(self.teaching)
         self._baseline = self._baseline or Life(self._spec)
         self._baseline.train(self._spec.steps)
         if self._baseline.run.finished:
             self._commit(self.teaching)
             self._baseline, self._baseline_done = None, True
+        elif time.monotonic() - self._baseline_saved_at > CHECKPOINT_SECONDS:
+            self._save_baseline()
+
+    def _save_baseline(self) -> None:
+        assert self._baseline
+        with suppress(Exception):  # as for the person's own student
+            self._commit(self.teaching)
+            self.folder.save_baseline(self.teaching, self._baseline)
+        self._baseline_saved_at = time.monotonic()
 
     def _baseline_curve(self) -> Curve:
         return max(self.teaching.baseline, self._baseline.curve if self._baseline else [], key=len)

@@ -36,10 +36,12 @@ class Prompt:
         self._session = background.session
         self._console = Console(markup=False, highlight=False, emoji=False)
         self._look: Look | None = None
+        self._typed: dict[str, str] = {}
+        """The knobs' values that have been entered in this turn."""
 
     def run(self) -> None:
         """Until `quit` or the end of the input."""
-        self._console.print(HELP, end="\n\n")
+        self._console.print(HELP, wording.goal(self._session.teaching), sep="\n\n", end="\n\n")
         for knob in self._session.teaching.arm.knobs:
             self._console.print(f"{wording.knob_label(knob.name)}: {wording.knob_help(knob)}")
         shown = None
@@ -48,7 +50,7 @@ class Prompt:
                 self._wait()
                 status = self._background.status
                 if shown != status.teaching.turn:
-                    shown = status.teaching.turn
+                    shown, self._typed = status.teaching.turn, {}
                     self._show()
                 try:
                     self._take_turn()
@@ -68,9 +70,9 @@ class Prompt:
 
     def _decide(self) -> None:
         teaching = self._background.status.teaching
-        offered, values = suggest(teaching), {}
+        offered, values = suggest(teaching), self._typed
         for knob in teaching.arm.knobs:
-            values[knob.name] = typed = self._ask(knob, offered.shaping[knob.name])
+            values[knob.name] = typed = self._ask(knob, (offered.shaping | values)[knob.name])
             distances = self._look.spawn_distances if self._look else None
             if knob.name == "spawn_distance" and distances is not None:
                 self._console.print(text_views.reach(distances, float(typed)))
@@ -88,7 +90,7 @@ class Prompt:
                 raise InputError("Name a teacher, as in: hand mastery")
             left = teaching.lessons_left
             lessons = self._ask(lessons_knob(teaching), left) if left else ""
-            call(self._session.hand_over, teaching.turn, lessons, argument)
+            call(self._session.hand_over, teaching.turn, lessons, self._typed, argument)
         elif command in ("back", "branch"):
             if not argument.isdecimal():
                 raise InputError(f"Give a number, as in: {command} 1")

@@ -1,8 +1,11 @@
 """The sentences that the page and the prompt share."""
 
+import ast
 import inspect
 import re
 import shlex
+from contextlib import suppress
+from dataclasses import asdict
 from typing import NamedTuple
 
 from ecorl_ma.apps.teach.folder import Folder
@@ -11,7 +14,9 @@ from ecorl_ma.apps.teach.session import Status
 from ecorl_ma.core.knobs import Knob
 from ecorl_ma.registry.loading import load_registered, registered
 from ecorl_ma.results.records import PluginRecord
-from ecorl_ma.support.files import user_path
+from ecorl_ma.support.errors import InputError
+from ecorl_ma.support.files import InputFile, user_path
+from ecorl_ma.support.seeding import FIRST_TUNING_SEED
 from ecorl_ma.support.text import count, number, setting
 
 
@@ -39,7 +44,26 @@ def knob_help(knob: Knob) -> str:
 def about(kind: str, name: str) -> str:
     """The first paragraph of an installed plug-in's help."""
     text = inspect.getdoc(load_registered(kind, name)) if name in registered(kind) else None
-    return (text or "").partition("\n\n")[0].replace("`", "")
+    return _first_paragraph(text)
+
+
+def goal(teaching: Teaching) -> str:
+    """What the task says of itself, and how it is scored."""
+    arm, text = teaching.arm, None
+    with suppress(InputError, SyntaxError):
+        if arm.task.file and arm.task.file.endswith(".py"):
+            text = ast.get_docstring(ast.parse(InputFile.read(arm.task.file).text()))
+        elif arm.task.label.endswith(".toml"):
+            comments = re.match(r"(#.*\n)*", InputFile.read(arm.task.label).text())
+            text = comments and comments[0].replace("#", "")
+    return (
+        f"{_first_paragraph(text) or about('task', arm.task.name)} The goal is a high "
+        f"{arm.score_label}, where random play gets {number(arm.floor)}."
+    ).strip()
+
+
+def _first_paragraph(text: str | None) -> str:
+    return " ".join((text or "").partition("\n\n")[0].replace("`", "").split())
 
 
 def setup(teaching: Teaching) -> str:
@@ -91,6 +115,8 @@ def _choice(teaching: Teaching, decision: Decision) -> str:
         knobs.append(f"{knob_label(knob.name)} {moved}{setting(values[-1], 4)}")
     lessons = count(teaching.lessons(decision.step, decision.until), "lesson")
     by = f" by {decision.teacher}" if decision.teacher else ""
+    if decision.planned:
+        by += f" (stopped early, of {teaching.lessons(decision.step, decision.planned):,})"
     return ": ".join(filter(None, [lessons + by, ", ".join(knobs)]))
 
 
@@ -104,7 +130,10 @@ def branch_summary(branch: Branch) -> str:
 
 
 def replay_command(teaching: Teaching, folder: Folder) -> str:
-    """The study that compares the current branch with the baseline; empty if it has no file."""
+    """The study that compares the current branch with the baseline; empty if it has no file.
+
+    It ends where the decisions do, and is scored on other levels than the person has seen.
+    """
     if not teaching.branch.has_schedule:
         return ""
     arm = teaching.arm
@@ -113,15 +142,16 @@ def replay_command(teaching: Teaching, folder: Folder) -> str:
         ("--student", _from_anywhere(arm.student)),
         ("--teacher", _from_anywhere(arm.teacher)),
         ("--teacher", f"schedule:file={folder.schedule(teaching.branch).absolute()}"),
-        ("--steps", teaching.steps),
-        ("--first-seed", teaching.seed),
+        ("--steps", teaching.branch.step),
+        ("--first-seed", 0 if teaching.seed >= FIRST_TUNING_SEED else FIRST_TUNING_SEED),
         ("--eval-every", teaching.eval_every),
         ("--lesson-steps", arm.lesson_steps),
+        ("--worlds", arm.worlds),
         ("--reward", arm.reward),
-        ("--validation", ",".join(f"{k}={v}" for k, v in vars(arm.validation).items())),
+        ("--validation", ",".join(f"{k}={v}" for k, v in asdict(arm.validation).items())),
     ]
     words = [str(word) for option in options for word in option]
-    return shlex.join(["ecorl", "compare", *words, *["--episodic"] * arm.episodic])
+    return shlex.join(["ecorl", "compare", *words, "--episodic" if arm.episodic else "--one-life"])
 
 
 def _from_anywhere(plugin: PluginRecord) -> str:

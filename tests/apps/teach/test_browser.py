@@ -145,12 +145,21 @@ def test_keyboard_labels_bad_values_double_clicks_and_a_second_tab(served, tmp_p
     other.close()
     assert len(decisions()) == 2
 
+    # What is typed while the server is slow to answer is for the next decision.
+    waiting = []
+    page.route("**/decide?*", lambda route: waiting.append(route), times=1)
+    button(page, "Train").click()
+    field(page, "dynamics").fill("0.3")
+    waiting[0].continue_()
+    await_turn(page, 4)
+    expect(field(page, "dynamics")).to_have_value("0.3", timeout=1)
+
     page.set_viewport_size({"width": 360, "height": 740})
     page.get_by_label("Hand over to a program").check()
     page.get_by_label("Program teacher").select_option("linear")
-    button(page, "All 10 that are left").click()
+    button(page, "All 9 that are left").click()
     button(page, "Hand over").click()
     expect(
-        page.get_by_role("cell", name="10 lessons by linear: spawn distance 2 → 6")
+        page.get_by_role("cell", name="9 lessons by linear: spawn distance 2 → 6, dynamics 0.3")
     ).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

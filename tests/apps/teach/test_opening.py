@@ -5,12 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from teach_helpers import decide, settle, stored, study, teaching
+from teach_helpers import decide, settle, stored, teaching
 
 from ecorl_ma import InputError
 from ecorl_ma.apps.teach import wording
 from ecorl_ma.apps.teach.opening import open_session
-from ecorl_ma.study.spec import declare
 
 TASK = """
 import gymnasium
@@ -57,7 +56,7 @@ def own_task(tmp_path, monkeypatch):
 def test_whole_number_knobs_go_on_from_the_checkpoint():
     with teaching("taught") as session:
         decide(session, 2, spawn_distance=5)
-    with open_session(study(), "taught") as session:
+    with open_session({}, "taught") as session:
         assert session.folder.load_life(session.teaching).run.step == 100
 
 
@@ -105,16 +104,54 @@ def test_the_replay_command_works_from_another_folder(ecorl, monkeypatch):
     assert outcome.code == 0, outcome.err
 
 
-def test_the_robot_starts_with_something_to_learn_unless_a_seed_is_chosen():
-    robot = declare("robot", "none", "double-dqn", seeds=[0], steps=1000)
-    with open_session(robot, "any", any_seed=True) as session:
+def test_the_robot_starts_with_something_to_learn_unless_a_seed_is_chosen(monkeypatch):
+    robot = {"task": "robot", "student": "double-dqn", "steps": 1000}
+    monkeypatch.setattr("ecorl_ma.apps.teach.opening.FIRST_TUNING_SEED", 0)
+    with open_session(robot, "any") as session:
         status = settle(session).status()
         assert status.curve[0][1] < 1 and f"this is seed {status.teaching.seed}" in status.notice
-    with open_session(robot, "chosen") as session:
+    with open_session(robot | {"seed": 0}, "chosen") as session:
         assert settle(session).status().curve == [(0, 1)]
         decide(session, 1)
-    with open_session(robot, "chosen", any_seed=True) as session:
+    with open_session(robot, "chosen") as session:
         assert session.teaching.seed == 0
+
+
+def test_a_task_s_own_defaults_start_it_at_the_first_try_and_its_goal_is_told():
+    pendulum = Path(__file__).parents[3] / "examples/pendulum.py"
+    with open_session({"task": f"{pendulum}:task"}, "taught") as session:
+        decide(settle(session), 1)
+        assert session.status().phase == "asking" and session.look(pictures=False).validation
+        goal = wording.goal(session.teaching)
+    assert "balance" in goal and "a high mean return" in goal
+
+
+def test_the_default_baseline_fits_choices_that_have_no_order():
+    Path("mine.py").write_text(TASK.replace('"x", 0, 1, 0', '"x", choices=["a", "b"]'))
+    with teaching("taught", **OWN, teacher=None) as session:
+        assert session.teaching.arm.teacher.name == "uniform"
+
+
+@pytest.mark.parametrize(("seed", "taught", "first"), [(None, 1000, 0), (3, 3, 1000)])
+def test_the_replay_has_other_levels_and_ends_with_the_decisions(seed, taught, first):
+    with teaching("taught", **OWN, seed=seed) as session:
+        decide(session, 3)
+        assert session.teaching.seed == taught
+        command = wording.replay_command(session.teaching, session.folder)
+    assert f"--steps 150 --first-seed {first} " in command
+
+
+def test_the_same_command_continues_though_its_defaults_have_changed(monkeypatch):
+    with monkeypatch.context() as then:
+        then.setattr("ecorl_ma.apps.teach.opening.FIRST_TUNING_SEED", 1005)
+        with teaching(None, **OWN, seed=None) as session:
+            decide(session, 1)
+    with teaching(None, **OWN, seed=7) as session:
+        decide(session, 2)
+    with teaching(None, **OWN, seed=None) as session:
+        assert (session.teaching.seed, session.status().step) == (1005, 50)
+    with pytest.raises(InputError, match="name it with --task"):
+        open_session({}, session.folder.path).__enter__()
 
 
 @pytest.mark.parametrize("options", [{}, OWN], ids=["grid", "gym"])

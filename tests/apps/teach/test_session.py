@@ -2,12 +2,13 @@ import json
 
 import numpy as np
 import pytest
-from teach_helpers import begin, decide, hand_over, settle, stored, teaching
+from teach_helpers import begin, curve_of, decide, hand_over, run_alone, settle, stored, teaching
 
 from ecorl_ma import EcorlError, InputError
 from ecorl_ma.apps.teach.answers import BadFields, suggest
 from ecorl_ma.apps.teach.folder import schedule_csv
 from ecorl_ma.apps.teach.session import OutOfTurn
+from ecorl_ma.apps.teach.wording import decision_rows
 
 HEADER = "step,spawn_distance,dynamics,decided_by\n"
 
@@ -67,6 +68,41 @@ def test_stopping_early_asks_again_where_training_had_got_to(session):
     assert (status.phase, status.step, status.teaching.lessons_left) == ("asking", 150, 9)
     assert [step for step, _ in status.curve] == [0, 100, 150]
     assert session.folder.load_life(session.teaching).run.step == 150
+    decide(session, 2)
+    stopped, whole = (row.choice for row in decision_rows(session.teaching))
+    assert stopped.startswith("3 lessons (stopped early, of 10):") and "stopped" not in whole
+
+
+@pytest.mark.usefixtures("one_lesson_a_slice")
+def test_the_baseline_goes_on_from_where_it_was(tmp_path):
+    with teaching(tmp_path) as session:
+        decide(session, 1)
+        for _ in range(8):
+            session.work()
+        before = session.status().baseline
+    with teaching(tmp_path) as session:
+        assert session.status().baseline == before and before[-1][0] == 400
+        assert sum(iter(session.work, False)) == 4
+        assert session.status().baseline == curve_of(run_alone(tmp_path / "linear"))
+
+
+def test_a_value_that_was_typed_holds_when_the_person_hands_over(session):
+    decide(session, 1, dynamics=0.5)
+    hand_over(session, 2, "mastery:tasks=1", dynamics="0.3")
+    assert {s.shaping["dynamics"] for s in session.teaching.branch.decisions[1].settings} == {0.3}
+
+
+def test_a_stored_hand_over_runs_no_file(tmp_path):
+    file, ran = tmp_path / "theirs.py", tmp_path / "ran"
+    file.write_text(f"def decide(report):\n    open({str(ran)!r}, 'w').close()\n    return {{}}")
+    with teaching(tmp_path / "taught") as session:
+        decide(session, 1)
+        session.hand_over(session.teaching.turn, "2", {}, f"{file}:decide")
+    ran.unlink(missing_ok=True)
+    with teaching(tmp_path / "taught") as session:
+        assert "hand over again" in session.status().notice and not ran.exists()
+        hand_over(session, 2, f"{file}:decide")
+        assert session.status().step == 150 and ran.exists()
 
 
 def test_a_program_teacher_has_the_lessons_handed_over_as_its_budget(session, tmp_path):
@@ -90,7 +126,7 @@ def test_knobs_that_a_program_does_not_set_stay_as_the_person_set_them(session, 
 
 @pytest.mark.usefixtures("one_lesson_a_slice")
 def test_the_replay_file_holds_a_hand_overs_lessons_so_far(session, tmp_path):
-    session.hand_over(session.teaching.turn, "5", "linear")
+    session.hand_over(session.teaching.turn, "5", {}, "linear")
     session.work(), session.work()
     rows = HEADER + "0,2,0.05,person via linear\n50,3,0.05,person via linear\n"
     shown = session.status().teaching

@@ -24,11 +24,13 @@ def test_a_whole_teaching_at_the_prompt_and_the_command_that_it_prints(at_the_pr
     said = at_the_prompt("9", "3", "", "2", "watch", "", "0.5", "", "back 7", "hand mastry", "")
     for words in ("nearest is 6", "Validation level", "no decision 7", "nearest is 'mastery'"):
         assert words in said
-    said = at_the_prompt("back 2", "hand fixed:spawn_distance=5", "", "3", "quit")
+    said = at_the_prompt("back 2", "", "0.3", "hand fixed:spawn_distance=5", "", "3", "quit")
     assert "Continuing" in said and "Finished" in said and "leaves branch 1 at decision 2" in said
 
     _, *command = shlex.split(said.splitlines()[-1])
-    assert ecorl(*command, "--seeds=1", "--workers=1", "--out=replay").code == 0
+    assert (
+        ecorl(*command, "--first-seed=1000", "--seeds=1", "--workers=1", "--out=replay").code == 0
+    )
     replay = read_study("replay").runs[1]
     folder = replay.folder.parents[3] / "my teaching"
     assert curve_of(replay) == list(map(tuple, stored(folder)["branches"][1]["curve"]))
@@ -36,7 +38,7 @@ def test_a_whole_teaching_at_the_prompt_and_the_command_that_it_prints(at_the_pr
     assert (
         (folder / "branch-2.csv")
         .read_text()
-        .endswith("100,5,0.05,person via fixed:spawn_distance=5\n")
+        .endswith("100,5,0.3,person via fixed:spawn_distance=5\n")
     )
 
 

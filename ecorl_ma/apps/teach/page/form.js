@@ -14,11 +14,9 @@ function fillForm({ shaping, lessons }) {
 
 function answer() {
   const lessons = $("lessons").value;
-  if ($("by-program").checked) {
-    const parts = [$("teacher-name").value, $("teacher").value.trim()];
-    return { lessons, teacher: parts.filter(Boolean).join(":") };
-  }
-  return { lessons, values: Object.fromEntries(setup.knobs.map((knob) => [knob.name, $(knob.field).value])) };
+  const values = Object.fromEntries(setup.knobs.map((knob) => [knob.name, $(knob.field).value]));
+  const teacher = [$("teacher-name").value, $("teacher").value.trim()].filter(Boolean).join(":");
+  return $("by-program").checked ? { lessons, values, teacher } : { lessons, values };
 }
 
 function plannedUntil(state) {
@@ -29,7 +27,6 @@ function plannedUntil(state) {
 
 function drawForm(state) {
   const byProgram = $("by-program").checked;
-  $("knobs").hidden = byProgram;
   $("program").hidden = !byProgram;
   $("train").textContent = byProgram ? "Hand over" : "Train";
 

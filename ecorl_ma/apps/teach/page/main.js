@@ -35,12 +35,15 @@ async function poll() {
 async function act(button, command, fields = {}) {
   if (button.ariaDisabled === "true") return;
   resting = true;
+  // The answer may be slow, and what is typed meanwhile is for the next decision.
+  const wasEdited = edited;
+  if (command !== "stop") edited = false;
   $("message").textContent = "";
   draw();
   const rested = new Promise((resolve) => setTimeout(resolve, REST_MS));
   const failure = { content: { message: "The server did not answer." } };
   const { ok, content } = await request(command, { turn: state.turn, ...fields }).catch(() => failure);
-  if (ok && command !== "stop") edited = false;
+  if (!ok) edited ||= wasEdited;
   if (ok && command === "back") $("by-person").checked = true;
   if (content.fields) showProblems(content.fields);
   $("message").textContent = content.message ?? "";
