@@ -82,6 +82,12 @@ class TabularQ:
         rows = {key: row.copy() for key, row in self._table.rows.items()}
         return _Table(self._table.space, self._table.actions, self.discount, rows)
 
+    def torch_policy(self) -> Any:
+        """What `ecorl export` traces."""
+        from students.exporting import TableModule  # it imports torch
+
+        return TableModule(self._table.space, self._table.actions, self._table.rows)
+
     def q_values(self, observation: Any) -> np.ndarray:
         """Each action's value for one observation; zeros if it was never met."""
         return self._table.q_values(observation).copy()

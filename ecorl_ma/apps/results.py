@@ -19,6 +19,7 @@ from ecorl_ma.results.teaching import all_lessons
 from ecorl_ma.study.evaluate import Request, run_evaluations
 from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import plugins_of
+from ecorl_ma.support.errors import import_extra
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -97,6 +98,28 @@ class Results:
         if mismatch := student.mismatch():
             warnings.warn(f"{student}: {mismatch}", stacklevel=2)
         return student
+
+    def export(
+        self,
+        arm: str | None = None,
+        seed: int | None = None,
+        out: str | os.PathLike[str] = "exported",
+    ) -> Path:
+        """Write a run's student as `policy.onnx`, and its teacher's settings as `schedule.csv`.
+
+        `README.txt` beside them says how to play it without ecorl-ma. It needs the extra `export`.
+
+        Args:
+            arm: The arm's name; by default the last.
+            seed: By default the arm's first that has finished.
+            out: A new or empty folder.
+
+        Returns:
+            That folder.
+        """
+        import_extra("onnx", "export")
+        files = import_extra("ecorl_ma.apps.export.files", "export")
+        return files.export(self.student(arm, seed), out)
 
     def evaluate(
         self,

@@ -7,6 +7,7 @@ import typer
 import ecorl_ma
 from ecorl_ma.cli.check import check
 from ecorl_ma.cli.compare import compare
+from ecorl_ma.cli.export import export
 from ecorl_ma.cli.hypercube import hypercube
 from ecorl_ma.cli.listing import list_plugins
 from ecorl_ma.cli.play import play
@@ -50,6 +51,7 @@ app.command()(report)
 app.command()(evaluate)
 app.command("import")(import_curves)
 app.command()(watch)
+app.command()(export)
 app.command("list")(list_plugins)
 app.command()(play)
 app.command()(teach)

@@ -46,6 +46,10 @@ class Student(Protocol):
     * `weights() -> dict[str, ndarray]` and `load_weights(weights)` let a study store the final
       policy, so that it can be watched, evaluated or fine-tuned later.
     * `ranges(context)` returns what `tune` searches: by option, `(low, high)` or a list of choices.
+    * `torch_policy()` lets `ecorl export` trace the policy. It returns a PyTorch module from the
+      batches `observations, masks, noise, memory` to `actions, memory`. The last three inputs may
+      be None. `noise` is added to logits to draw an action, and `memory` has the module's
+      `memory_size` numbers, zeros at an episode's start.
     * `per_agent = True` says that it has a learner for each agent of a `ParallelTask`. Each agent's
       environment is then in `env.of_agent`.
     """

@@ -268,6 +268,12 @@ class DoubleDQN:
             discount=self._settings.discount,
         )
 
+    def torch_policy(self) -> Any:
+        """What `ecorl export` traces."""
+        from students.networks.exporting import NetworkModule  # it imports torch
+
+        return NetworkModule(self.policy(), linear_towers=self.settings["preset"] == "authors")
+
     def q_values(self, observation: Any) -> np.ndarray:
         """Each action's value for one observation with an empty memory, in the task's units."""
         frames = self._observations.normalize(Encoder(self._layout, rows=1).encode(observation))

@@ -221,6 +221,12 @@ class PPO:
             critic=self._backend.critic.snapshot(),
         )
 
+    def torch_policy(self) -> Any:
+        """What `ecorl export` traces."""
+        from students.networks.exporting import NetworkModule  # it imports torch
+
+        return NetworkModule(self.policy())
+
     @property
     def _networks(self) -> dict[str, Network]:
         return {"actor": self._backend.actor, "critic": self._backend.critic}

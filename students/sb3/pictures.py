@@ -48,6 +48,7 @@ class ScaledPictures(FlattenExtractor):
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         features = observations.clone()
         for start, end in self._spans if getattr(self, SCALES_PICTURES) else ():
-            part = features[:, start:end]
-            part /= torch.where(part.amax(dim=1, keepdim=True) > LARGEST_CODE, 255, 1)
+            part = observations[:, start:end]
+            is_picture = part.amax(dim=1, keepdim=True) > LARGEST_CODE
+            features[:, start:end] = torch.where(is_picture, part / 255, part)
         return features

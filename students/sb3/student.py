@@ -13,9 +13,11 @@ from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from ecorl_ma import Context, InputError, PluginError, Policy
+from ecorl_ma.adapters.flat import FlatPolicy
 from ecorl_ma.plugins import OwnGenerators, PolicyMaker
 from students.networks.encoding import SCALES_PICTURES
 from students.networks.weights import check_weights
+from students.sb3.exporting import SB3Module, own_files
 from students.sb3.packing import PackedModel
 from students.sb3.stand_in import StandIn
 from students.sb3.stepping import advance, has_schedule, rollout_of
@@ -82,6 +84,12 @@ class SB3Student:
 
     def policy(self) -> Policy:
         return self._make_policy()
+
+    def torch_policy(self) -> SB3Module:
+        return SB3Module(self.model, self._space if isinstance(self.policy(), FlatPolicy) else None)
+
+    def own_files(self) -> dict[str, bytes]:
+        return own_files(self.model)
 
     def weights(self) -> dict[str, np.ndarray]:
         """A copy of `model.policy`'s tensors, under SB3's names, with `VecNormalize`'s."""

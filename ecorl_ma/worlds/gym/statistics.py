@@ -1,10 +1,10 @@
 """Gymnasium's normalising wrappers, whose running statistics belong to the student."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import Env, Wrapper
+from gymnasium import ActionWrapper, Env, ObservationWrapper, RewardWrapper, Wrapper
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from ecorl_ma.support.errors import InputError
@@ -52,6 +52,29 @@ def _updating(env: Any) -> Iterator[tuple[str, tuple[Any, str]]]:
         for number, wrapper in enumerate(wrappers):
             if wrapper.update_running_mean:
                 yield f"{prefix}{number}", (wrapper, attribute)
+
+
+class LastNormalizer(NamedTuple):
+    """A `NormalizeObservation` that a policy can do for itself, since nothing else follows it."""
+
+    epsilon: float
+    dtype: np.dtype
+    """That of the observations that go into it."""
+
+    @classmethod
+    def of(cls, env: Any) -> "LastNormalizer | None":
+        """None unless `env` has just one, and the wrappers around it surely change nothing."""
+        stack = layers(env)
+        found = [layer for layer in stack if isinstance(layer, NormalizeObservation)]
+        if len(found) != 1 or type(own := found[0]) is not NormalizeObservation:
+            return None
+        for outer in stack[stack.index(own) + 1 :]:
+            known = type(outer).__module__.startswith("gymnasium.")
+            known |= isinstance(outer, ActionWrapper | RewardWrapper)
+            changes = outer.observation_space is not own.observation_space
+            if changes or not known or isinstance(outer, ObservationWrapper):
+                return None
+        return cls(own.epsilon, np.dtype(own.env.observation_space.dtype))
 
 
 class RawReward(Wrapper):

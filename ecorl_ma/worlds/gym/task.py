@@ -1,6 +1,7 @@
 """`GymTask`: wraps a Gymnasium env as a task."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +18,7 @@ from ecorl_ma.support.seeding import in_32_bits
 from ecorl_ma.worlds.gym.declaration import EnvTask, checked_action_space
 from ecorl_ma.worlds.gym.earlier import EarlierWorld
 from ecorl_ma.worlds.gym.rules import Apply, Success
-from ecorl_ma.worlds.gym.statistics import PREFIX
+from ecorl_ma.worlds.gym.statistics import PREFIX, LastNormalizer
 from ecorl_ma.worlds.gym.world import GymWorld
 
 
@@ -106,6 +107,12 @@ class GymTask(EnvTask):
     def take_statistics(self, weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         self._rules.statistics.load(weights)
         return {name: array for name, array in weights.items() if not name.startswith(PREFIX)}
+
+    def last_normalizer(self) -> LastNormalizer | None:
+        """The env's `NormalizeObservation`, if an exported policy can take its place."""
+        arguments = self._rules.arguments(with_defaults({}, self.knobs))
+        with closing(self._rules.new_env(arguments)) as env:
+            return LastNormalizer.of(env)
 
     def _world(self, seed: int, steps: int | None, training: bool = False) -> GymWorld:
         kind = GymWorld if self.scored_under >= 3 else EarlierWorld
