@@ -94,7 +94,9 @@ def assert_same_actions(exported, policy, env, seen_by_student=lambda seen: seen
 
 
 def normalised_ppo(env):
-    return PPO("MultiInputPolicy", VecNormalize(env, norm_obs_keys=["vector"]), n_steps=20, n_epochs=1)
+    return PPO(
+        "MultiInputPolicy", VecNormalize(env, norm_obs_keys=["vector"]), n_steps=20, n_epochs=1
+    )
 
 
 def cnn(env):
@@ -119,10 +121,10 @@ CASES = [
     ("sb3-dqn", CODES, FOUR, True),
     ("sb3-double-dqn", spaces.Discrete(9), FOUR, False),
     ("sb3-qrdqn", spaces.Box(-50, 50, (3,)), FOUR, False),
-    ("sb3-ppo:n_epochs=1", MIXED, BITS, False),
+    ("sb3-ppo:n_epochs=1,learning_rate=1e-7", MIXED, BITS, False),
     ("sb3-a2c", CODES, AMOUNTS, False),
     ("sb3-maskable-ppo:n_epochs=1", CODES, PARTS, True),
-    ("sb3-recurrent-ppo:n_epochs=1", CODES, FOUR, False),
+    ("sb3-recurrent-ppo:n_epochs=1,learning_rate=1e-7", CODES, FOUR, False),
     ("sb3-sac:buffer_size=50", CODES, AMOUNTS, False),
     ("sb3-td3:buffer_size=50", CODES, AMOUNTS, False),
     (normalised_ppo, spaces.Dict(vector=VECTOR, code=FOUR), FOUR, False),
