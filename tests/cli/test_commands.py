@@ -57,7 +57,7 @@ def test_compare_writes_what_it_prints_and_python_gives_the_same(compare):
 def test_the_bare_command_runs_the_demo(compare):
     assert compare("--seeds=1").code == 0
     arms = json.loads(Path("my study/study.json").read_text())["arms"]
-    assert [arm["name"] for arm in arms] == ["none", "linear", "mastery", "auto"]
+    assert [arm["name"] for arm in arms] == ["none", "uniform", "linear", "auto"]
     task, student = arms[0]["task"], arms[0]["student"]
     assert (task["name"], student["name"], arms[0]["episodic"]) == (
         "tool-making",

@@ -36,7 +36,7 @@ REFUSALS = {
     "compare --seeds 100000000000000000000": "seeds=100000000000000000000 is out of range",
     "compare --first-seed 998": "seeds from 1000 up are for tuning",
     "compare --steps 300.000": "steps=300.000 is ambiguous: write 300000 or 300",
-    "compare --eval-every 700": "lessons of 500 steps; the nearest is 500",
+    "compare --eval-every 700 --lesson-steps 500": "lessons of 500 steps; the nearest is 500",
     "compare --workers 0": "workers=0 is out of range; the nearest valid value is 1",
     "compare --workers two": "workers",
     "compare --validation task=5": "unknown option 'task'; the nearest is 'tasks'",

@@ -161,7 +161,10 @@ def test_the_demo_s_arms_have_plain_names():
 def test_the_flags_the_keywords_and_the_manual_have_the_same_options():
     flags = {flag for p in get_command(app).commands["compare"].params for flag in p.opts}
     flags = {flag[2:].replace("-", "_") for flag in flags if flag.startswith("--")}
-    assert flags == set(inspect.signature(ecorl_ma.compare).parameters) - {"options"}
+    assert flags == set(inspect.signature(ecorl_ma.compare).parameters) - {
+        "options",
+        "on_validation",
+    }
     manual = (Path(__file__).parents[2] / "docs/studies.md").read_text(encoding="utf-8")
     assert [flag for flag in flags if f"`--{flag.replace('_', '-')}`" not in manual] == []
 

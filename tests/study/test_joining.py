@@ -88,9 +88,8 @@ def test_a_study_of_the_first_release_joins_a_new_one(tmp_path, ecorl):
     shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
     as_then = "hidden=4,inventory_hidden=2,head_hidden=4,collect_steps=50,updates_per_step=0.125"
     student = f"--student=double-dqn:{as_then},learning_rate=0.001,tau=0.01"
-    ecorl(
-        "compare", "study.toml", student, "--seeds=1", "--first-seed=2", "--workers=1", "--out=new"
-    )
+    flags = ["--task=tool-making:size=5,recall=false", "--seeds=1", "--first-seed=2", "--workers=1"]
+    ecorl("compare", "study.toml", student, *flags, "--out=new")
     old = ecorl_ma.load(tmp_path / "study")
     both = joined(tmp_path / "deeper" / "joined", tmp_path / "study", tmp_path / "new")
     assert both.summary["arm"].tolist() == old.summary["arm"].tolist()

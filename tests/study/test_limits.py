@@ -23,7 +23,7 @@ from ecorl_ma.support.machine import memory_limit
         ("--steps=1e9 --eval-every=500", "limited to 1,000,000 validations"),
         ("--validation=tasks=1e5,steps=1e3", "limited to 10,000,000"),
         ("--task=hunting:size=257", "256"),
-        ("--student=double-dqn:replay_size=1e13", "but this machine has"),
+        ("--student=double-dqn:replay_size=1e13,memory=64 --steps=1e9", "but this machine has"),
         ("--workers=1025", "1024"),
         ("--teacher=huge.csv", "huge.csv is over the limit of 50 MB"),
         ("sweep.toml", "1,000,000,000 arms are over the limit of 2,000"),
