@@ -1,54 +1,59 @@
-"""Whether `ppo` learns as well as `sb3-ppo` at equal steps. About 9 minutes of one core.
+"""How `ppo`, `double-dqn` and SB3's PPO learn standard envs with no options, at equal steps.
 
-The two have the same defaults. CartPole pays at every step, so there both get the same options
-for a dense reward.
+It takes about 25 minutes of one core, most of them SB3's, and needs `gymnasium[box2d,mujoco]`.
 """
 
 import argparse
-from pathlib import Path
+
+import gymnasium
+import numpy as np
 
 import ecorl_ma
-from ecorl_ma.study.options import USUAL_TASK
+from students import PPO
 
-CART_POLE = ecorl_ma.GymTask(
-    "CartPole-v1",
-    knobs=[ecorl_ma.Knob("unused", 0, 1, 0)],
-    apply=lambda env, shaping: None,
-    success=lambda observation, reward, terminated, truncated, info: truncated,
-    score="return",
-    validation=ecorl_ma.Validation(tasks=10, steps=500, epsilon=0),
-)
-SPARSE = ["sb3-ppo", "ppo"]
-DENSE = [
-    "sb3-ppo:reward_scale=0.01,gamma=0.99,normalize_advantage=true",
-    "ppo:reward_scale=0.01,discount=0.99,normalize_advantages=true",
-]
-STUDIES = {
-    "tool-making": (USUAL_TASK, "linear", SPARSE, 153_600, False),
-    "maze": ("maze", "none", SPARSE, 153_600, True),
-    "cart-pole": (CART_POLE, "none", DENSE, 40_960, True),
+STEPS = {
+    "CartPole-v1": 61_440,
+    "Acrobot-v1": 61_440,
+    "LunarLander-v3": 102_400,
+    "Pendulum-v1": 102_400,
+    "Hopper-v5": 51_200,
+    # These two are kept out of all tuning.
+    "FrozenLake-v1": 40_960,
+    "Reacher-v5": 51_200,
 }
+WORLDS = {"sb3-ppo": 1, "ppo": PPO.default_worlds, "double-dqn": 1}
+
+
+def final_return(env: str, student: str, seed: int, steps: int, worlds: int) -> float:
+    unused = ecorl_ma.Knob("unused", 0, 1, 1)
+    task = ecorl_ma.GymTask(env, knobs=[unused], apply=lambda *_: None, success=0, score="return")
+    run = ecorl_ma.Run(task, "none", student, seed, steps, worlds, episodic=True, eval_every=0)
+    run.train()
+    return run.evaluate()
+
+
+def cell(env: str, student: str, seeds: range) -> str:
+    """The mean over the seeds, then the lowest and the highest."""
+    discrete = isinstance(gymnasium.make(env).action_space, gymnasium.spaces.Discrete)
+    if student == "double-dqn" and not discrete:
+        return ""
+    returns = [final_return(env, student, seed, STEPS[env], WORLDS[student]) for seed in seeds]
+    digits = 0 if np.abs(returns).max() >= 50 else 2
+    mean, low, high = (f"{f(returns):.{digits}f}" for f in (np.mean, min, max))
+    return f"{mean} ({low} to {high})"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("studies/ppo-against-sb3"))
-    parser.add_argument("--workers", type=int)
+    parser.add_argument("--students", nargs="+", choices=WORLDS, default=list(WORLDS))
+    parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
-    for name, (task, teacher, students, steps, episodic) in STUDIES.items():
-        results = ecorl_ma.compare(
-            task,
-            teacher,
-            students,
-            seeds=10,
-            steps=steps,
-            eval_every=steps // 10,
-            episodic=episodic,
-            worlds=16,
-            out=options.out / name,
-            workers=options.workers,
-        )
-        print(name, results.table(format="markdown"), sep="\n\n")
+    seeds = range(options.first_seed, options.first_seed + 5)
+    print("| Env | Steps |", " | ".join(f"`{student}`" for student in options.students), "|")
+    print("|---" * (2 + len(options.students)) + "|")
+    for env, steps in STEPS.items():
+        cells = [cell(env, student, seeds) for student in options.students]
+        print("|", " | ".join([env, f"{steps:,}", *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":

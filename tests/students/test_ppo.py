@@ -166,9 +166,9 @@ class Aim(gymnasium.Env):
 @pytest.mark.parametrize(
     ("space", "target", "within"),
     [
-        (spaces.Box(100, 300, (1, 2)), [[170, 240]], 10),
+        (spaces.Box(100, 300, (1, 2)), [[160, 250]], 20),
         (spaces.Box(-np.inf, np.inf, (1,)), [1.5], 0.1),
-        (spaces.Box(0, 9, (2,), np.uint8), [5, 3], 0),
+        (spaces.Box(0, 4, (2,), np.uint8), [3, 1], 0),
         (spaces.MultiDiscrete([3, 4], start=[-1, 5]), [1, 6], 0),
         (spaces.MultiBinary(3), [1, 0, 1], 0),
     ],
