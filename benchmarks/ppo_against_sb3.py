@@ -1,6 +1,6 @@
 """How `ppo`, `double-dqn` and SB3's PPO learn standard envs with no options, at equal steps.
 
-It takes about 25 minutes of one core, most of them SB3's, and needs `gymnasium[box2d,mujoco]`.
+It takes about 20 minutes of one core, most of them SB3's, and needs `gymnasium[box2d,mujoco]`.
 """
 
 import argparse
@@ -14,12 +14,12 @@ from students import PPO
 STEPS = {
     "CartPole-v1": 61_440,
     "Acrobot-v1": 61_440,
-    "LunarLander-v3": 102_400,
-    "Pendulum-v1": 102_400,
-    "Hopper-v5": 51_200,
+    "LunarLander-v3": 61_440,
+    "Pendulum-v1": 61_440,
+    "InvertedPendulum-v5": 30_720,
     # These two are kept out of all tuning.
-    "FrozenLake-v1": 40_960,
-    "Reacher-v5": 51_200,
+    "FrozenLake-v1": 30_720,
+    "Reacher-v5": 30_720,
 }
 WORLDS = {"sb3-ppo": 1, "ppo": PPO.default_worlds, "double-dqn": 1}
 
@@ -46,14 +46,15 @@ def cell(env: str, student: str, seeds: range) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", nargs="+", choices=WORLDS, default=list(WORLDS))
+    parser.add_argument("--envs", nargs="+", choices=STEPS, default=list(STEPS))
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + 5)
     print("| Env | Steps |", " | ".join(f"`{student}`" for student in options.students), "|")
     print("|---" * (2 + len(options.students)) + "|")
-    for env, steps in STEPS.items():
+    for env in options.envs:
         cells = [cell(env, student, seeds) for student in options.students]
-        print("|", " | ".join([env, f"{steps:,}", *cells]), "|", flush=True)
+        print("|", " | ".join([env, f"{STEPS[env]:,}", *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":

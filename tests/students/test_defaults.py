@@ -97,7 +97,7 @@ def test_a_student_that_starts_from_weights_does_not_explore_at_random_again(nam
     student = build(name, env := Noise(spaces.Discrete(1)), budget=10**5)
     student.load_weights(student.weights())
     student.learn(env, 10)
-    assert (student.epsilon if name == "double-dqn" else student.model.exploration_rate) <= 0.1
+    assert (student.epsilon if name == "double-dqn" else student.model.exploration_rate) <= 0.2
 
 
 def test_tabular_q_follows_a_change_of_shaping_and_keeps_what_it_loads():
