@@ -6,10 +6,12 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from study.helpers import DQN, TINY, run
+from study.helpers import DQN, TINY, rewrite, run
 
 import ecorl_ma
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.registry.loading import registered
+from ecorl_ma.worlds.tuned import SETTINGS
 from students import TabularQ
 
 pytestmark = pytest.mark.filterwarnings("error:.*loaded back")
@@ -85,6 +87,18 @@ def test_a_gym_task_of_the_first_release_is_scored_on_the_levels_that_it_had():
     assert student.score() == pytest.approx(stored, abs=1e-8)
     on_todays_levels = student.score(task=f"{FORMAT_1 / 'gym' / 'pole.py'}:task")
     assert abs(on_todays_levels - stored) > 0.01
+
+
+@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "as in the release"])
+def test_it_is_rebuilt_with_the_settings_that_it_was_trained_with(recorded, tmp_path):
+    """Its record leaves `hidden` at None, for which the general default has other layers."""
+    (task := lottery()).defaults = Defaults(settings=SETTINGS)
+    run(tmp_path, student="double-dqn", task=task, seeds=1, steps=40, episodic=True, how=NO_SAVING)
+    if not recorded:
+        rewrite(tmp_path / "study.json", lambda old: old["arms"][0]["student"].pop("task_settings"))
+    results = ecorl_ma.load(tmp_path, task=lottery())
+    assert results.student().score() == pytest.approx(results.curves["score"].iloc[-1], abs=1e-9)
+    assert results.student().student.settings["layers"]["body"] == [12, 32, 32]
 
 
 def test_it_acts_as_the_trained_student_did(tmp_path):

@@ -34,6 +34,15 @@ def values(student, observations):
     return student.policy().values(np.array(observations), masks=None, starts=starts)
 
 
+@both
+def test_it_learns_cartpole_on_one_world(name):
+    task = task_of("CartPole-v1", validation={"tasks": 3})
+    run = ecorl_ma.Run(task, "none", name, 1000, 60_000, 1, episodic=True, eval_every=0)
+    while not run.finished and run.evaluate() < 475:
+        run.train(5000)
+    assert run.evaluate() >= 475
+
+
 # Where options come from
 
 
