@@ -86,7 +86,7 @@ def test_no_run_ends_without_an_update(student):
 
 
 def test_the_steps_after_the_last_long_rollout_are_learned_from():
-    run = ecorl_ma.Run("robot", "none", "ppo:rollout_steps=700", steps=1300, eval_every=0)
+    run = ecorl_ma.Run("robot", "none", "ppo:rollout_steps=700", steps=1300, worlds=1, eval_every=0)
     run.train(1299)
     before = run.student.weights()
     run.train()
