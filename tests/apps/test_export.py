@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from gymnasium import spaces
 from gymnasium.wrappers import NormalizeObservation, TransformObservation
-from plugin_helpers import Walker
+from plugin_helpers import Walker, corridor
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
@@ -245,6 +245,16 @@ def test_what_cannot_be_exported_is_refused_by_name(student, words, tmp_path):
     with pytest.raises(InputError, match=words):
         results.export(out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_knob_that_a_schedule_cannot_hold_costs_only_the_schedule(tmp_path):
+    task = corridor(
+        knobs=[ecorl_ma.Knob("step", 1, 6, 5, integer=True)],
+        apply=lambda env, shaping: {"length": shaping["step"]},
+    )
+    folder = compared(tmp_path / "study", task, "none", "tabular-q").export(out=tmp_path / "out")
+    assert "There is no schedule.csv" in (folder / "README.txt").read_text()
+    assert not (folder / "schedule.csv").exists() and player(folder).act(5) in (0, 1)
 
 
 def replayed(tmp_path, teacher):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ecorl_ma.apps.export import policy as player
 from ecorl_ma.apps.export.graph import Graph, Recorded, Scaling
-from ecorl_ma.apps.export.schedule import schedule_of
+from ecorl_ma.apps.export.schedule import OWN_COLUMNS, schedule_of
 from ecorl_ma.core.acting import can_sample
 from ecorl_ma.results.identity import slug
 from ecorl_ma.results.students import StoredStudent
@@ -37,11 +37,16 @@ def export(stored: StoredStudent, out: str | os.PathLike[str]) -> Path:
     except Exception as error:
         label = stored.run.arm.student.label
         raise InputError(f"the student {label} cannot be exported: {describe(error)}") from error
-    if stored.run.arm.knobs:
+    if _has_schedule(stored):
         files["schedule.csv"] = schedule_of(stored.run)
     for name, content in files.items():
         write_atomically(folder / name, content)
     return folder
+
+
+def _has_schedule(stored: StoredStudent) -> bool:
+    names = {knob.name.lower() for knob in stored.run.arm.knobs}
+    return bool(names) and names.isdisjoint(OWN_COLUMNS)
 
 
 def _policies(stored: StoredStudent) -> Files:
@@ -107,6 +112,7 @@ def _policy(
         agent=agent,
         files=files,
         scaled=bool(scaling),
+        has_schedule=_has_schedule(stored),
         inputs={each.name: each for each in graph.session.get_inputs()},
         actions=actions,
         dtype_of=player.dtype_of,

@@ -106,7 +106,7 @@ class Graph:
         return dict(arrays_of(seen)) | inputs
 
     def _check(self, calls: list[Call]) -> None:
-        same, memory = [], []
+        same, memory = [], list[np.ndarray]()
         for call in calls:
             inputs = self._inputs(call)
             if memory:
@@ -129,7 +129,7 @@ class _ByName(torch.nn.Module):
 
     def forward(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
         parts, given = iter(tensors), dict(zip(self._names, tensors, strict=True))
-        seen = stack([self._example], lambda _: next(parts))  # type: ignore[arg-type, return-value]
+        seen = stack([self._example], lambda _: next(parts))  # type: ignore[arg-type]
         if self._scaling:
             mean, deviation = map(torch.tensor, (self._scaling.mean, self._scaling.deviation))
             seen = ((seen.to(mean.dtype) - mean) / deviation).float()

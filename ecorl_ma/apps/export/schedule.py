@@ -10,6 +10,8 @@ from ecorl_ma.results.stored import StoredRun
 from ecorl_ma.support.text import text_cell
 
 MOST_ROWS = 20
+OWN_COLUMNS = ("step", "decided_by", "note", "notes", "comment")
+"""A schedule file cannot hold a knob with one of these names."""
 
 
 def schedule_of(run: StoredRun) -> str:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ecorl_ma.apps.export.schedule import OWN_COLUMNS
 from ecorl_ma.apps.teach.folder import Folder, changes, default_folder, stored_teachings
 from ecorl_ma.apps.teach.life import TaughtLife
 from ecorl_ma.apps.teach.records import Teaching
@@ -24,7 +25,6 @@ from ecorl_ma.support.isolation import one_thread
 from ecorl_ma.support.options import check_value
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED
 
-_RESERVED_COLUMNS = ("step", "decided_by", "note", "notes", "comment")
 _SEEDS_TO_TRY = 10
 _FIRST_DEFAULTS: dict[str, Any] = {
     "task": [USUAL_TASK],
@@ -90,7 +90,7 @@ def _declared(typed: Mapping[str, Any]) -> _Setup:
     if not arm.knobs:
         raise InputError(f"the task {arm.task.label} has no knobs, so there is nothing to decide")
     for knob in arm.knobs:
-        if knob.name.lower() in _RESERVED_COLUMNS:
+        if knob.name.lower() in OWN_COLUMNS:
             raise InputError(f"a schedule file cannot hold a knob named {knob.name}: rename it")
     teaching = Teaching(arm=arm, seed=seed, steps=study.steps, eval_every=study.eval_every)
     return _Setup(
