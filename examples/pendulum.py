@@ -14,5 +14,5 @@ task = ecorl_ma.GymTask(
     success=lambda observation, reward, terminated, truncated, info: truncated and reward > -0.1,
     score="return",
     validation={"tasks": 10},
-    defaults={"steps": 102_400},
+    defaults={"steps": 51_200},
 )

@@ -70,7 +70,9 @@ class Begun:
 
 
 def can_teach(teacher: Plugin, tasks: Sequence[Task], steps: int) -> bool:
-    """Whether it accepts the knobs of all these tasks."""
+    """Whether it accepts the knobs of all these tasks, and has one to move."""
+    if teacher.name == "auto" and not any(k.easy for task in tasks for k in task.knobs.values()):
+        return False
     try:
         for task in tasks:
             teacher.check(Game(task, episodic=True, reward=task.rewards[0]).context(steps, 0))

@@ -33,8 +33,9 @@ def test_the_bare_command_runs_four_teachers_on_ten_seeds(ecorl):
 @pytest.mark.parametrize("task", sorted(registered("task").keys() - {"grid"}))
 def test_each_shipped_task_starts_with_no_option_as_a_run_does(task):
     study = declare(task, None)
-    assert [arm.teacher.name for arm in study.arms] == ["none", "uniform", "linear", "auto"]
-    arm, run = study.arms[-1], ecorl_ma.Run(task, "auto", validation={"tasks": 1})
+    teachers = ["none", "uniform", "linear", "auto"][: 3 if task == "robot" else 4]  # no easy end
+    assert [arm.teacher.name for arm in study.arms] == teachers
+    arm, run = study.arms[-1], ecorl_ma.Run(task, teachers[-1], validation={"tasks": 1})
     assert (run.steps, run.eval_every, run.worlds) == (study.steps, study.eval_every, arm.worlds)
     assert (run.game.episodic, run.game.lesson_steps) == (arm.episodic, arm.lesson_steps)
     assert study.steps >= 20 * study.eval_every

@@ -70,7 +70,7 @@ def easy_after_the_first_lesson(report):
 
 @pytest.mark.parametrize(("episodic", "waits_until"), [(True, 25), (False, 60)])
 def test_the_record_credits_a_head_start_only_once_it_is_given(episodic, waits_until):
-    options = {"episodic": episodic, "horizon": 25, "lesson_steps": 10}
+    options = {"episodic": episodic, "horizon": 25, "lesson_steps": 10, "recall": False}
     env = ecorl_ma.student_env("crafting", easy_after_the_first_lesson, **options)
     env.reset(seed=0)
     recorded = []

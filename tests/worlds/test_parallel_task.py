@@ -276,9 +276,12 @@ def test_in_a_view_the_attached_model_plays_the_teammates():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: ecorl_ma.Run(race(UNLIKE), **SMALL), "different spaces.*team:hare=…,tortoise=…"),
+        (
+            lambda: ecorl_ma.Run(race(UNLIKE), student="ppo", **SMALL),
+            "spaces.*team:hare=…,tortoise",
+        ),
         (lambda: ecorl_ma.student_env(race(UNLIKE), episodic=True).reset(), "different spaces"),
-        (lambda: ecorl_ma.Run(race(), "none", "team", **SMALL), "add --worlds 2"),
+        (lambda: ecorl_ma.Run(race(), "none", "team", worlds=1, **SMALL), "add --worlds 2"),
         (lambda: ecorl_ma.Run(race(), "none", "team:hair=random", **SMALL), "no agent hair"),
         (lambda: ecorl_ma.Run("robot", "none", "team"), "needs a ParallelTask"),
         (lambda: ecorl_ma.validation_env(race()), "use ValidationCallback"),
@@ -289,3 +292,10 @@ def test_in_a_view_the_attached_model_plays_the_teammates():
 def test_what_cannot_work_is_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_agents_whose_spaces_differ_get_a_student_and_a_world_each():
+    run = ecorl_ma.Run(race(UNLIKE), **SMALL)
+    run.train()
+    assert run.worlds == 2
+    assert [type(member).__name__ for member in run.student.members.values()] == ["PPO", "PPO"]
