@@ -25,7 +25,7 @@ Reads = dict[str, str | None]
 """By absolute path, each file's hash when it was first read; None if it was written."""
 
 _NOT_DATA = tuple(
-    os.path.join(folder, "")  # noqa: PTH118
+    f"{folder}{os.sep}"
     for folder in (
         *LIBRARY_FOLDERS,
         *(Path(__file__).parents[2] / package for package in OUR_PACKAGES),

@@ -295,7 +295,7 @@ def test_what_cannot_work_is_refused(call, message):
 
 
 def test_agents_whose_spaces_differ_get_a_student_and_a_world_each():
-    run = ecorl_ma.Run(race(UNLIKE), **SMALL)
+    run = ecorl_ma.Run(race(UNLIKE), steps=16, **SMALL)
     run.train()
     assert run.worlds == 2
     assert [type(member).__name__ for member in run.student.members.values()] == ["PPO", "PPO"]

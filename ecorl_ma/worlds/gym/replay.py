@@ -4,7 +4,6 @@ import copy
 from numbers import Real
 from typing import Any, NamedTuple
 
-from gymnasium import Env
 from gymnasium.utils.env_checker import data_equivalence
 
 from ecorl_ma.support.batches import copied
@@ -26,7 +25,7 @@ class Replay:
     further one.
     """
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: Any) -> None:
         self.env = env
         self._episodes: list[_Episode] = []
         self._last: Any = None
