@@ -25,7 +25,7 @@ MOUNTAIN_CAR = f"{EXAMPLES / 'mountain_car.py'}:task"
 GRIDS = ["tool-making:size=5,dynamics=0.1,horizon=70", "hunting:recall=true,layout=walls"]
 TEACHERS = [
     *("none", "fixed", "uniform", "linear", "mastery:tasks=2", "learning-progress", "meta"),
-    *("learnability:tasks=2", "adr:tests=1,tasks=2", "alp-gmm:refit_every=5", "auto:every=100"),
+    *("learnability:tasks=2", "adr:tests=1,tasks=2", "alp-gmm:refit_every=5", "auto"),
 ]
 DQN = "double-dqn:collect_steps=100,replay_size=2000"
 REPLAY = "buffer_size=2000,learning_starts=50"

@@ -1,6 +1,7 @@
 """Which of a task's knobs a teacher controls, and the settings that it chooses among."""
 
 import itertools
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -42,10 +43,15 @@ def menu(knobs: Sequence[Knob], most_levels: int) -> list[Shaping]:
     choices = []
     for knob in knobs:
         levels = knob.settings()
-        count = len(levels) if knob.unordered else min(most_levels, len(levels))
-        kept = np.linspace(0, len(levels) - 1, count).round()
-        choices.append([(knob.name, levels[int(place)]) for place in kept])
+        kept = levels if knob.unordered else _thinned(levels, most_levels)
+        choices.append([(knob.name, value) for value in kept])
     return [dict(combination) for combination in itertools.product(*choices)]
+
+
+def _thinned(values: list[Any], most: int) -> list[Any]:
+    if len(values) <= most:
+        return values
+    return [values[int(place)] for place in np.linspace(0, len(values) - 1, most).round()]
 
 
 def way(knob: Knob) -> list[Any]:
@@ -61,14 +67,15 @@ def way(knob: Knob) -> list[Any]:
     return [*before, knob.nearest(own)]
 
 
-def route(stages: Sequence[Sequence[Knob]]) -> list[Shaping]:
+def route(stages: Sequence[Sequence[Knob]], most: int = sys.maxsize) -> list[Shaping]:
     """The settings from every knob's easy end to the task's own, one increment at a time.
 
-    The knobs of a stage move together, and each stage begins when the previous one has ended.
+    The knobs of a stage move together, and each stage begins when the previous one has ended. A
+    knob with more than `most` values skips some.
     """
     settings = [{knob.name: way(knob)[0] for stage in stages for knob in stage}]
     for stage in stages:
-        values = {knob.name: way(knob) for knob in stage}
+        values = {knob.name: _thinned(way(knob), most) for knob in stage}
         for index in range(1, max(map(len, values.values()), default=0)):
             moved = {name: each[index] for name, each in values.items() if index < len(each)}
             settings.append(settings[-1] | moved)

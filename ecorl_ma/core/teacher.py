@@ -58,6 +58,7 @@ class Prober(Protocol):
 
     spent: int
     steps_per_task: int
+    scores_success: bool
     run_arguments: Mapping[str, Any]
 
     def __call__(self, shaping: Shaping, tasks: int = PROBE_TASKS) -> ProbeResult: ...
@@ -81,7 +82,8 @@ class LessonReport:
         last: Statistics of the latest finished lesson; None during the first.
         probe: `probe(shaping, tasks=10)` tests the student, without training it, on `tasks` new
             levels and returns a `ProbeResult`. Knobs that `shaping` leaves out are as in
-            validation. `probe.spent` counts the steps of all probes so far.
+            validation. `probe.spent` counts the steps of all probes so far. `probe.scores_success`
+            is whether the task's score is the share of levels solved.
         lesson_steps: The steps between two calls of `decide`.
         episodic: Whether training has episodes, or is one life with no resets.
         episodes: The training episodes that have ended since the previous call of the same method,

@@ -43,7 +43,7 @@ class Probes:
         self.run_arguments = run_arguments or {}
         self._held_out = held_out
         self.spent = 0
-        self.steps_per_task = validation.steps
+        self.steps_per_task, self.scores_success = validation.steps, task.scores_success
         self._task, self._reward, self._with_values = task, reward, with_values
         self._epsilon, self._sample = validation.epsilon, validation.sample
         self._rng = np.random.default_rng(seed)

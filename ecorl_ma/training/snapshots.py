@@ -59,7 +59,10 @@ def unpack(snapshot: bytes, setup: str, shared: dict[str, Any]) -> dict[str, Any
 
 
 def _essence(setup: str) -> str:
-    """Without a teacher's file, and with the present name of the level teachers' option."""
+    """Without a teacher's file or options that are gone, and with the present names of the rest."""
+    if setup.startswith("teacher auto:"):
+        setup = re.sub(r"\b(gain|every|tasks)=[^, ]*,?", "", setup)
+        setup = re.sub(r"[:,] on the knobs", " on the knobs", setup)
     setup = setup.replace("randomise=", "knobs=")
     return re.sub(r"^teacher .*?\.py:(?=\w+(:| on))", "teacher ", setup)
 

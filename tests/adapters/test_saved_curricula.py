@@ -20,10 +20,11 @@ from ecorl_ma.study.spec import declare
 FOLDER = Path(__file__).with_name("saved_by_0_2_0")
 MADE = types.SimpleNamespace(**runpy.run_path(str(FOLDER / "made.py"), run_name="elsewhere"))
 EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+TEACHERS = MADE.TEACHERS | {"auto": "auto", "auto-midway": "auto:review=0"}  # less options now gone
 
 
 def resumed(name):
-    env = MADE.new_env(MADE.TEACHERS[name])
+    env = MADE.new_env(TEACHERS[name])
     env.curriculum.resume((FOLDER / f"{name}.curriculum").read_bytes())
     return env
 
@@ -37,10 +38,16 @@ def test_a_curriculum_of_format_1_goes_on_as_it_did_also_when_saved_again(name, 
     assert probe_steps >= EXPECTED[name]["facts"][1]  # the reset may have probed
     assert MADE.distances(resumed(name), 40) == EXPECTED[name]["next"]
 
-    again, saved = MADE.new_env(MADE.TEACHERS[name]), resumed(name).curriculum.snapshot()
+    again, saved = MADE.new_env(TEACHERS[name]), resumed(name).curriculum.snapshot()
     assert saved.startswith(b"ecorl-ma curriculum, format 2\n")
     again.curriculum.resume(saved)
     assert MADE.distances(again, 40) == EXPECTED[name]["next"]
+
+
+def test_the_old_auto_keeps_its_place_on_the_way():
+    """It had passed distance 2, and was training at 3. Some lessons now try the real task, 4."""
+    assert set(MADE.distances(resumed("auto-midway"), 40)[10:]) == {3, 4}
+    assert MADE.distances(MADE.new_env("auto"), 20) == [2] * 20
 
 
 def test_the_episodes_that_a_teacher_kept_still_give_their_values():

@@ -25,7 +25,7 @@ ANY_ORDER = [
     "sfl:candidates=4,size=2,repeats=2",
 ]
 NEEDS_ORDER = [
-    *("linear", "mastery:tasks=1", "auto:tasks=1", "adr:tests=1,tasks=1", "meta"),
+    *("linear", "mastery:tasks=1", "auto", "adr:tests=1,tasks=1", "meta"),
     "alp-gmm:refit_every=100",
 ]
 

@@ -13,7 +13,7 @@ from ecorl_ma.study.run import RunSpec
 from ecorl_ma.study.spec import declare
 from teachers import ADR, ALPGMM, Auto, Fixed, Learnability, LearningProgress, Mastery, Uniform
 
-LEARNED = [LearningProgress, Learnability, ADR, ALPGMM, Auto]
+LEARNED = [LearningProgress, Learnability, ADR, ALPGMM]
 DISTANCE = Knob("spawn_distance", 2, 18, 18, increment=1, easy="low", integer=True)
 LIGHT = Knob("light", 0, 1, 0, increment=0.0625, easy="high")
 LESSON = 500
@@ -22,7 +22,7 @@ LESSON = 500
 class Simulated:
     """A student with the chance `skill(step, shaping)` of solving each of a lesson's 50 tasks."""
 
-    steps_per_task = 50
+    steps_per_task, scores_success = 50, True
 
     def __init__(self, skill, *knobs, seed=0):
         self.skill, self.knobs = skill, {knob.name: knob for knob in knobs}
@@ -81,16 +81,8 @@ def distances(teacher, skill, lessons=400):
     return np.array([shaping["spawn_distance"] for shaping in student.taught_by(teacher, lessons)])
 
 
-@pytest.mark.parametrize(("target", "settled"), [(0.25, 14), (0.5, 10), (0.75, 6)])
-def test_auto_settles_where_success_equals_its_target(target, settled):
-    teacher = Auto(target=target, review=0)
-    taught = distances(teacher, lambda _, distance: (18 - distance) / 16, 2000)
-    assert taught[1000:].mean() == pytest.approx(settled, abs=0.6)
-
-
-@pytest.mark.parametrize("teacher", [Auto, ADR])
-def test_it_waits_for_a_late_start_and_comes_back_after_a_collapse(teacher):
-    taught = distances(teacher(), lambda step, _: float(100 <= step / LESSON < 600), 1100)
+def test_adr_waits_for_a_late_start_and_comes_back_after_a_collapse():
+    taught = distances(ADR(), lambda step, _: float(100 <= step / LESSON < 600), 1100)
     assert set(taught[:100]) == set(taught[-50:]) == {2}
     assert taught[550:600].max() == 18
 
@@ -98,8 +90,9 @@ def test_it_waits_for_a_late_start_and_comes_back_after_a_collapse(teacher):
 def test_auto_moves_a_knob_with_no_easy_end_only_when_it_is_named():
     wind = Knob("wind", 0, 1, 0.3)
     student = Simulated(lambda *_: 1.0, wind)
-    assert student.taught_by(Auto(), 100) == [{}] * 100 and student.spent == 0
-    assert student.taught_by(Auto(knobs=["wind"]), 100)[-1] == {"wind": 0.3}
+    assert student.taught_by(Auto(), 100) == [{}] * 100
+    first, *_, last = student.taught_by(Auto(knobs=["wind"], review=0), 100)
+    assert (first, last) == ({"wind": 0}, {"wind": 0.3})
 
 
 @pytest.mark.parametrize(
@@ -109,7 +102,6 @@ def test_auto_moves_a_knob_with_no_easy_end_only_when_it_is_named():
         partial(ALPGMM, refit_every=100),
         Learnability,
         ADR,
-        Auto,
         Mastery,
     ],
 )
@@ -161,7 +153,7 @@ def finish(run):
         "learnability:tasks=2",
         "adr:tests=1,tasks=2",
         "alp-gmm:refit_every=25",
-        "auto:every=20,tasks=2",
+        "auto:target=0.1",
     ],
 )
 @pytest.mark.parametrize(
@@ -201,7 +193,7 @@ def test_it_moves_two_knobs_at_once(teacher):
 @pytest.mark.parametrize(
     ("teacher", "message"),
     [
-        ("auto:target=50", "the nearest valid value is 1"),
+        ("auto:target=1", "target"),
         ("auto:knobs=dynamic", "the nearest is 'dynamics'"),
         ("adr:narrow_at=0.8", "narrow_at=0.8 must be below widen_at=0.7"),
         ("alp-gmm:window=5", "the nearest valid value is 10"),

@@ -73,6 +73,14 @@ def sb3_env():
     return ecorl_ma.sb3_vec_env(TASK, "uniform", 2, **OPTIONS)
 
 
+def make_auto_midway():
+    distances(env := new_env("auto:gain=0.001,review=0,tasks=1"), 20)
+    env.curriculum.teacher._routes[0].position = 1.0
+    steps = [env.step(np.zeros(3, int)) for _ in range(20)]
+    assert steps[-1][4]["shaping"]["spawn_distance"][0] == 3
+    Path("auto-midway.curriculum").write_bytes(env.curriculum.snapshot())
+
+
 def make():
     view = ecorl_ma.teacher_env(TASK, "tabular-q", 40, lesson_steps=20, score_tasks=1)
     network = {"net_arch": [4]}
