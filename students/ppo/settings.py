@@ -8,7 +8,7 @@ ADAM_EPSILON = 1e-5  # as in Stable-Baselines3 and the paper's code
 GENERAL: dict[str, Any] = {
     "rollout_steps": None,
     "epochs": 10,
-    "batch_size": 128,
+    "batch_size": 256,
     "learning_rate": 1e-3,
     "discount": 0.99,
     "gae_lambda": 0.9,

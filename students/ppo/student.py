@@ -198,15 +198,20 @@ class PPO:
 
     def _train(self) -> None:
         rollout, settings = self._rollout, self._settings
-        normalize = settings.normalize_advantages
+        normalize, epochs = settings.normalize_advantages, settings.epochs
         if self._rewards.enabled:
             used = slice(rollout.filled or None)
             rewards = rollout.rewards[used] * settings.reward_scale
             self._rewards.learn(rewards, (rollout.terminated | rollout.truncated)[used])
-            # Without a reward, advantages are mostly the critic's noise, and must stay small.
-            normalize &= bool(rewards.any())
+            # Where every step paid the same, the advantages are mostly the critic's noise.
+            pay = rewards.min()
+            if pay == rewards.max() and not (pay and rollout.terminated[used].any()):
+                if pay > 0:
+                    epochs = 1  # nothing went wrong: do not drift from this policy
+                else:
+                    normalize = False  # stay undecided until something is found
         samples = rollout.samples(self._backend.critic.values, settings, self._rewards.factor)
-        for _ in range(settings.epochs):
+        for _ in range(epochs):
             self._backend.train(samples, self._rng.permutation(len(samples.actions)), normalize)
         rollout.filled = 0
 

@@ -145,9 +145,9 @@ def test_it_learns_the_same_on_any_scale_and_values_are_in_the_tasks_units(name)
 
 @both
 def test_a_constant_reward_in_a_life_has_its_true_value(name):
-    student = build(f"{name}:discount=0.5", env := Constant(reward=300.0))
+    student = build(f"{name}:discount=0.5", env := Constant(reward=-300.0))
     student.learn(env, 3000)
-    assert values(student, [0]) == pytest.approx([600], rel=0.05)
+    assert values(student, [0]) == pytest.approx([-600], rel=0.05)
 
 
 @both

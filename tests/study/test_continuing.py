@@ -130,15 +130,21 @@ def first(tmp_path):
     return ecorl_ma.load(run(tmp_path / "first", ["none", "linear"], DQN, "hunting"))
 
 
+def assert_barely_moved(weights, start):
+    """Ten steps bring two updates. Another seed's weights would be far off."""
+    for name, array in start.items():
+        np.testing.assert_allclose(weights[name], array, atol=1e-3)
+
+
 def test_each_seed_starts_from_its_own_stored_student(first, tmp_path, ecorl, no_page):
     command = ["compare", "--task=hunting:size=9", "--teacher=uniform", "--seeds=2", *TINY_FLAGS]
     command += ["--workers=1", "--start-from=first", "--start-arm=linear", "--out=tuned"]
-    outcome = ecorl(*command, "--steps=10")  # too few for an update, so the weights stay
+    outcome = ecorl(*command, "--steps=10")
     assert outcome.code == 0 and "not counted here" in " ".join(outcome.out.split())
     tuned = ecorl_ma.load(tmp_path / "tuned")
     assert tuned.summary["arm"].tolist() == [f"{DQN} from linear / uniform"]
     for seed in (0, 1):
-        np.testing.assert_equal(
+        assert_barely_moved(
             tuned.student(seed=seed).weights(), first.student("linear", seed).weights()
         )
     assert ecorl(*command, "--steps=10", "--start-arm=none").code == 0
@@ -148,9 +154,7 @@ def test_each_seed_starts_from_its_own_stored_student(first, tmp_path, ecorl, no
 def test_one_student_can_start_every_seed(first, tmp_path):
     student = first.student("linear", 1)
     run(tmp_path / "tuned", "none", DQN, "hunting", start_from=student, seeds=[5], steps=10)
-    np.testing.assert_equal(
-        ecorl_ma.load(tmp_path / "tuned").student().weights(), student.weights()
-    )
+    assert_barely_moved(ecorl_ma.load(tmp_path / "tuned").student().weights(), student.weights())
 
 
 def test_a_start_that_cannot_work_is_refused(first, tmp_path):
@@ -188,7 +192,7 @@ def test_the_starting_weights_are_those_from_when_the_command_began(first, tmp_p
     weights = first.student("linear", 1).weights()
     shutil.rmtree(first.directory / "runs")
     tuned = ecorl_ma.load(run_study(study, tmp_path / "tuned", Execution(workers=1)))
-    np.testing.assert_equal(tuned.student(seed=1).weights(), weights)
+    assert_barely_moved(tuned.student(seed=1).weights(), weights)
 
 
 def test_results_remember_the_class_of_the_student_to_start_from(tmp_path, no_page):
