@@ -111,10 +111,11 @@ class DoubleDQN:
             layout.scales_pictures = False
             options |= dict.fromkeys(_LAYERS)
             options["normalize_observations"] = bool(normalize_observations)
-        widths = layer_widths(layout, *map(options.get, _LAYERS), options["preset"] == "authors")
+        layers = {name: options[name] for name in _LAYERS}
+        widths = layer_widths(layout, **layers, authors=options["preset"] == "authors")
         scale = options["reward_scale"] or 1 / context.reward_size
         values = {field.name: options[field.name] for field in dataclasses.fields(Settings)}
-        self._settings = settings = Settings(**values | {"reward_scale": scale})
+        self._settings = settings = dataclasses.replace(Settings(**values), reward_scale=scale)
         expected = min(settings.replay_size, context.planned_steps or settings.replay_size)
         _check_memory(layout, widths, settings, expected)
         self.settings: dict[str, Any] = options | {

@@ -38,7 +38,7 @@ def gradient_norm(gradient: Array) -> float:
     wide = 0.0
     for i in range(len(gradient)):
         wide += np.float64(gradient[i]) ** 2
-    return np.float32(np.sqrt(wide))
+    return np.float32(np.sqrt(wide))  # type: ignore[return-value]
 
 
 @compiled

@@ -79,7 +79,10 @@ class Rollout:
         decay = settings.discount * settings.gae_lambda
         advantages = generalized_advantages(td_errors, ~(terminated | truncated), decay)
         return Samples(
-            *map(rows, (self.frames, self.masks, self.actions, self.log_probabilities)),
+            rows(self.frames),
+            rows(self.masks),
+            rows(self.actions),
+            rows(self.log_probabilities),
             advantages.ravel().astype(np.float32),
             (advantages + values).ravel().astype(np.float32),
         )

@@ -122,7 +122,7 @@ class PPO:
         scale = options["reward_scale"] or 10 / self._context.reward_size
         options["reward_scale"] = None if options["normalize_rewards"] else scale
         values = {field.name: options[field.name] for field in dataclasses.fields(Settings)}
-        return Settings(**values | {"reward_scale": scale})
+        return dataclasses.replace(Settings(**values), reward_scale=scale)
 
     def ranges(self, context: Context) -> dict[str, Any]:
         """What `ecorl tune` searches."""
