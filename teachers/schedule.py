@@ -20,7 +20,7 @@ TRAINING_PER_PROBE_STEP = 2
 _NOT_KNOBS = ("step", "note", "notes", "comment", "decided_by")
 _SAW_VALIDATION = (
     "a person chose this schedule while seeing validation scores, which no program teacher sees, "
-    "so its scores may be optimistic."
+    "so its scores may be optimistic if they are on the same levels."
 )
 
 

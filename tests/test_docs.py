@@ -4,8 +4,10 @@ A page's blocks run in order, in one folder that holds a copy of examples/:
 
 - a `python` block runs in the page's one namespace;
 - of a `sh` or `console` block, each `ecorl` line runs and must succeed;
-- a block whose first line is `# name.py`, `# name.toml` or `# name.csv` becomes that file;
+- a block whose first line is a file's name, such as `# name.toml`, becomes that file;
 - a block after the line `<!-- not run: reason -->` is skipped.
+
+Commands in those blocks and in the text are parsed, and so are flags and plug-ins' options.
 """
 
 import dataclasses
@@ -21,11 +23,16 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 import pytest
+import typer
 from typer.main import get_command
 
+from ecorl_ma import InputError
 from ecorl_ma.apps.check import teacher as teacher_checks
 from ecorl_ma.apps.reproduce.scenario import Scenario
 from ecorl_ma.cli.app import app
+from ecorl_ma.core.task import validation_fields
+from ecorl_ma.registry import resolve
+from ecorl_ma.registry.loading import registered
 from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import Study
 
@@ -42,7 +49,12 @@ BLOCK = re.compile(
     r"(?P<text>(?s:.*?))^(?P=margin)```$",
     re.MULTILINE,
 )
-FILE_NAME = re.compile(r"# ([\w./-]+\.(?:py|toml|csv))\n")
+FILE_NAME = re.compile(r"# ([\w./-]+\.(?:py|toml|csv|txt))\n")
+
+INLINE = re.compile(r"`([^`]+)`")
+COMMANDS = get_command(app).commands
+FLAGS = {flag for c in COMMANDS.values() for p in c.params for flag in p.opts + p.secondary_opts}
+KINDS = ("task", "teacher", "student")
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -162,16 +174,73 @@ def test_examples_run(page, ecorl, tmp_path, monkeypatch, request):
                 assert outcome.code == 0, f"ecorl {shlex.join(arguments)}\n{outcome.err}"
 
 
+@functools.cache
+def benchmarks_flags():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("benchmarks/**/*.py"))
+    return set(re.findall(r'"(--[\w-]+)"', source))
+
+
+def check_fragment(text):
+    """Raise unless a command, a flag or a plug-in with its options is one that `ecorl` accepts."""
+    words = text.split()
+    if words[0] == "ecorl":
+        [arguments] = commands(text)
+        if arguments and arguments != ["--help"]:
+            command = COMMANDS[arguments[0]]
+            command.make_parser(typer.Context(command)).parse_args(arguments[1:])
+    elif re.match(r"--\w", text):
+        for flag in re.findall(r"(?<!\S)--[\w-]+", text):
+            assert flag in FLAGS | {"--help"} | benchmarks_flags(), f"there is no {flag}"
+    elif len(words) > 1:
+        return
+    for flag, value in zip(["", *words], words, strict=False):
+        name, _, options = value.partition(":")
+        if flag == "--validation":
+            validation_fields(value)
+        elif "=" in options and "…" not in options:
+            for kind in KINDS:
+                if name in registered(kind):
+                    resolve(kind, value)
+        if flag[2:] in KINDS and re.fullmatch(r"[a-z\d-]+", name):
+            assert name in registered(flag[2:]), f"there is no {flag[2:]} {name}"
+
+
+@every_page
+def test_commands_that_are_not_run_are_accepted(page):
+    markdown = page.read_text(encoding="utf-8")
+    skipped = "".join(block["text"] for block in BLOCK.finditer(markdown) if block["skip"])
+    fragments = [" ".join(["ecorl", *arguments]) for arguments in commands(skipped)]
+    for fragment in fragments + INLINE.findall(BLOCK.sub("", markdown)):
+        check_fragment(" ".join(fragment.split()) or "blank")
+
+
+@pytest.mark.parametrize(
+    "fragment",
+    [
+        "ecorl compair",
+        "ecorl report DIR --steps 5",
+        "ecorl compare --teacher linaer",
+        "--max-seed 30",
+        "--validation levels=100",
+        "auto:gain=2",
+    ],
+)
+def test_a_wrong_fragment_is_noticed(fragment):
+    with pytest.raises((AssertionError, InputError, KeyError, typer.TyperException)):
+        check_fragment(fragment)
+
+
 @pytest.mark.usefixtures("small_studies", "no_page")
-def test_the_tutorial_runs(tmp_path, monkeypatch):
+def test_the_tutorial_runs_and_has_its_outputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     notebook = json.loads((ROOT / "examples" / "tutorial.ipynb").read_text(encoding="utf-8"))
+    cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
     namespace = {"__name__": "__main__"}
-    for cell in notebook["cells"]:
-        if cell["cell_type"] == "code":
-            exec(compile("".join(cell["source"]), f"tutorial, {cell['id']}", "exec"), namespace)
-    assert "size=13" in (tmp_path / "transfer.tex").read_text(encoding="utf-8")
-    assert (tmp_path / "curves.pdf").read_bytes().startswith(b"%PDF")
+    for cell in cells:
+        exec(compile("".join(cell["source"]), f"tutorial, {cell['id']}", "exec"), namespace)
+    assert (tmp_path / "docked" / "policy.onnx").exists()
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    assert cells[-1]["outputs"]
 
 
 def anchors(page):
@@ -194,7 +263,7 @@ def test_the_readme_lists_every_page_and_the_interface_every_command():
     manual = PAGES[0].read_text(encoding="utf-8").partition("## The manual")[2]
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in manual] == []
     interface = (ROOT / "docs/interface.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"(?m)^\| `ecorl ([\w-]+)", interface)) == set(get_command(app).commands)
+    assert set(re.findall(r"(?m)^\| `ecorl ([\w-]+)", interface)) == set(COMMANDS)
 
 
 def test_the_runner_reads_blocks_and_commands_as_a_reader_would():

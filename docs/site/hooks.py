@@ -11,6 +11,7 @@ import logging
 import posixpath
 import re
 from pathlib import Path
+from typing import Any
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
@@ -95,13 +96,25 @@ def _read(path: Path) -> str:
 
 
 def _notebook(path: Path) -> str:
-    cells = [
-        _fenced(text, "python") if cell["cell_type"] == "code" else text
-        for cell in json.loads(_read(path))["cells"]
-        for text in ["".join(cell["source"])]
-    ]
-    cells.insert(1, f"To run this page and see its output, open the notebook `{TUTORIAL}`.")
-    return "\n\n".join(cells)
+    parts = []
+    for cell in json.loads(_read(path))["cells"]:
+        text = "".join(cell["source"])
+        parts.append(_fenced(text, "python") if cell["cell_type"] == "code" else text)
+        parts += map(_output, cell.get("outputs", ()))
+    parts.insert(1, f"To run this page yourself, open the notebook `{TUTORIAL}`.")
+    return "\n\n".join(parts)
+
+
+def _output(output: dict[str, Any]) -> str:
+    """What a cell printed or showed, in the richest form that the notebook has."""
+    forms = {kind: "".join(lines) for kind, lines in output.get("data", {}).items()}
+    if "image/png" in forms:
+        return (
+            f'<img src="data:image/png;base64,{forms["image/png"]}" alt="The figure" width="520">'
+        )
+    if "text/html" in forms:  # the theme styles only tables that have no class
+        return re.sub(r"<table[^>]*>", "<table>", forms["text/html"])
+    return _fenced(forms.get("text/plain") or "".join(output["text"]), "text")
 
 
 def _listing(path: Path) -> str:

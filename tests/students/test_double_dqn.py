@@ -236,7 +236,7 @@ def test_settings_come_from_options_then_the_task_then_the_preset():
 
 
 def test_the_manual_lists_every_option():
-    manual = (Path(__file__).parents[2] / "docs" / "double-dqn.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "students.md").read_text(encoding="utf-8")
     assert [name for name in option_parameters(DoubleDQN) if f"`{name}`" not in manual] == []
 
 
