@@ -47,8 +47,9 @@ class _Running:
 class ObservationNormalizer(_Running):
     """Turns each feature x of a frame into `(x - shift) * scale`, clipped to `LARGEST_FEATURE`.
 
-    Only the numbers of a `Box` are moved. One that has never varied is read as 0, whatever it is
-    in validation, since the network has learned nothing about it.
+    Only the numbers of a `Box` are moved, unless their bounds make them of unit size already. One
+    that has never varied is read as 0, whatever it is in validation, since the network has learned
+    nothing about it.
     """
 
     def __init__(self, layout: Layout, enabled: bool):
@@ -88,16 +89,19 @@ class ObservationNormalizer(_Running):
 def _variance_floors(layout: Layout) -> np.ndarray:
     """What is added to each feature's variance."""
 
-    def floor(part: Part) -> float:
+    def floors(part: Part) -> np.ndarray:
         if not isinstance(part.space, spaces.Box):
-            return _LEFT_ALONE
+            return np.full(part.width, _LEFT_ALONE)
+        low, high = (bound.ravel().astype(float) for bound in (part.space.low, part.space.high))
+        # Centring a cosine or a flag gains nothing, and a critic then takes new states for bad.
+        unit_sized = (low >= -1) & (high <= 1) & (high >= low + 1)
         # Whole numbers, such as a grid's codes or a picture's pixels, are never magnified.
-        return 1e-12 if part.space.dtype.kind == "f" else 1.0
+        return np.where(unit_sized, _LEFT_ALONE, 1e-12 if part.space.dtype.kind == "f" else 1.0)
 
     if layout.binary:
         return np.zeros(0)
     [group] = layout.groups
-    each = np.repeat([floor(p) for p in group.parts], [p.width for p in group.parts])
+    each = np.concatenate([floors(part) for part in group.parts])
     return np.append(np.tile(each, group.observations), [_LEFT_ALONE] * group.action_features)
 
 

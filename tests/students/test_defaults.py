@@ -14,7 +14,7 @@ from ecorl_ma.plugins import resolve
 from ecorl_ma.worlds.tuned import SETTINGS
 
 both = pytest.mark.parametrize("name", ["ppo", "double-dqn"])
-BOX = spaces.Box(-1, 1, (3,))
+BOX = spaces.Box(-2, 2, (3,))
 
 
 def build(student, env, **facts):
@@ -170,6 +170,14 @@ def test_statistics_are_those_of_training_and_travel_with_the_weights(name):
     never_varied = batch | {"fixed": np.full((2, 1), -100.0)}
     for each in (policy, loaded.policy()):
         assert each.values(never_varied, **asked).tolist() == expected
+
+
+def test_numbers_whose_bounds_are_of_unit_size_are_read_as_they_are():
+    space = spaces.Box(np.float32([-1, 0, 0, 0]), np.float32([1, 1, 0.1, 8]))
+    student = build("ppo", env := Noise(space))
+    student.learn(env, 500)
+    frames = student.policy().normalizer.normalize(space.high[None].copy().view(np.uint32))
+    assert frames.view(np.float32)[0] == pytest.approx([1, 1, 3**0.5, 3**0.5], rel=0.1)
 
 
 @both
