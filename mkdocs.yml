@@ -96,7 +96,6 @@ nav:
       - The paper's claims: results.md
       - Each arm's numbers: results-by-arm.md
       - Teacher benchmark: teacher-benchmark.md
-      - Results on crafting: crafting-results.md
       - Departures from the papers: departures.md
       - Performance: performance.md
   - Reference:

@@ -154,13 +154,6 @@ def _weak_statistics(findings: Findings, named: Naming) -> Iterator[str]:
         )
     if (seeds == 1).any():
         yield f"There is no interval for {named(arms[seeds == 1])}: that needs at least two seeds."
-    for measure in ("final", "auc"):
-        flat = summary[f"{measure}_high"] - summary[f"{measure}_low"] < 1e-12
-        if flat.any():
-            yield (
-                f"The interval of {measure} has no width for {named(arms[flat])}, because "
-                "these seeds scored the same. Other seeds may still differ."
-            )
     if seeds.between(2, ENOUGH_SEEDS - 1).any():
         yield (
             f"With under {ENOUGH_SEEDS} seeds, the intervals of scores are too narrow: they "

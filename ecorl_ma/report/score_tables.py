@@ -52,10 +52,13 @@ def validation_table(
     scales = dict.fromkeys(arm.score_label for arm in findings.arms.values())
     meanings = ", and ".join(f"{measure} is its mean {_MEANINGS[measure]}" for measure in measures)
     acting = dict.fromkeys(map(actions, findings.trained.values()))
+    summary = findings.summary
+    flat = any((summary[f"{m}_high"] - summary[f"{m}_low"] < 1e-12).any() for m in measures)
     sentences = {
         f"Score: {'; '.join(scales)}. For a run, {meanings}.": True,
         f"Validation used {', or '.join(acting)}.": acting,
         "Cells hold interquartile means over seeds, with unadjusted 95% intervals.": True,
+        "One of no width means that these seeds scored the same; others may not.": flat,
         "A gain is the difference from the baseline.": findings.family,
         "A rank is the range of places that fits the verdicts.": ranked,
         "P is the chance that a run beats one of the baseline's, averaged over groups.": pooled,

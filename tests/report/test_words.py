@@ -96,7 +96,7 @@ def test_intervals_are_called_narrow_under_ten_seeds(study, seeds, warned):
 
 
 def test_equal_seeds_are_not_certainty(study):
-    assert 'no width for "a", because' in said(study(Arm("a", [0.1] * 5), Arm("b", LOW)))
+    assert "One of no width means" in said(study(Arm("a", [0.1] * 5), Arm("b", LOW)))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
