@@ -1,4 +1,4 @@
-"""A Griffe extension, so that the API reference shows a default's value, not its constant's name."""
+"""A Griffe extension: the API reference shows a default as its value, not as a constant."""
 
 import griffe
 

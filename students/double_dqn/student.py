@@ -35,7 +35,7 @@ _STORED_AT_ONCE = 256  # storing frames one by one would cost more than the worl
 class DoubleDQN:
     """Double DQN with a compiled kernel; preset=paper has the paper's settings.
 
-    Options left at None come from the task, or else are general defaults. docs/students.md has both.
+    Options left at None come from the task, or else are general defaults: see docs/students.md.
 
     Args:
         context: What the platform tells the student about the run.

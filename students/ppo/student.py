@@ -31,7 +31,7 @@ Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 class PPO:
     """PPO with a compiled kernel, for discrete or continuous actions, on several worlds at once.
 
-    Options left at None come from the task, or else are general defaults. docs/students.md has both.
+    Options left at None come from the task, or else are general defaults: see docs/students.md.
 
     Args:
         context: What the platform tells the student about the run.
