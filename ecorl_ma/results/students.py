@@ -283,7 +283,8 @@ def with_stored_options(plugin: Plugin, record: PluginRecord, directory: Path) -
     resolved = resolve(plugin.kind, plugin, options)
     settings = record.task_settings
     if settings is None and plugin.kind == "student":
-        settings = _UNRECORDED
+        # An SB3 student recorded its own layers, unless it was in a team.
+        settings = SETTINGS if "policy" in record.options else _UNRECORDED
     return dataclasses.replace(resolved, label=record.label, task_settings=settings)
 
 

@@ -1,5 +1,6 @@
 """A stored student, loaded back, is the student that its run ended with."""
 
+import functools
 import shutil
 from pathlib import Path
 
@@ -99,6 +100,16 @@ def test_it_is_rebuilt_with_the_settings_that_it_was_trained_with(recorded, tmp_
     results = ecorl_ma.load(tmp_path, task=lottery())
     assert results.student().score() == pytest.approx(results.curves["score"].iloc[-1], abs=1e-9)
     assert results.student().student.settings["layers"]["body"] == [12, 32, 32]
+
+
+def test_an_sb3_class_of_the_release_keeps_sb3s_own_layers(tmp_path):
+    from stable_baselines3 import SAC
+
+    plugins = {"task": lottery(True), "student": functools.partial(SAC, buffer_size=50)}
+    run(tmp_path, **plugins, seeds=1, steps=40, episodic=True, how=NO_SAVING)
+    rewrite(tmp_path / "study.json", lambda old: old["arms"][0]["student"].pop("task_settings"))
+    results = ecorl_ma.load(tmp_path, **plugins)
+    assert results.student().score() == pytest.approx(results.curves["score"].iloc[-1], abs=1e-9)
 
 
 def test_it_acts_as_the_trained_student_did(tmp_path):
