@@ -25,9 +25,7 @@ class Team:
 
     per_agent = True
 
-    def __init__(
-        self, context: Context, *, default: Unread = "double-dqn", **students: Unread
-    ) -> None:
+    def __init__(self, context: Context, *, default: Unread = "ppo", **students: Unread) -> None:
         if not context.agents:
             raise InputError("it needs a ParallelTask, which has several agents")
         names = {agent: str(agent).replace("-", "_") for agent in context.agents}  # as in options

@@ -299,3 +299,8 @@ def test_agents_whose_spaces_differ_get_a_student_and_a_world_each():
     run.train()
     assert run.worlds == 2
     assert [type(member).__name__ for member in run.student.members.values()] == ["PPO", "PPO"]
+
+
+def test_an_agent_that_a_team_does_not_name_gets_ppo():
+    run = ecorl_ma.Run(race(), "none", "team:hare=tabular-q", steps=16, **SMALL)
+    assert [type(member).__name__ for member in run.student.members.values()] == ["TabularQ", "PPO"]
