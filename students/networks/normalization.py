@@ -53,16 +53,17 @@ class ObservationNormalizer(_Running):
     """
 
     def __init__(self, layout: Layout, enabled: bool):
-        self._floors = _variance_floors(layout)
-        self.enabled = enabled and bool((self._floors != _LEFT_ALONE).any())
-        size = len(self._floors)
+        floors = _variance_floors(layout)
+        self.enabled = enabled and bool((floors != _LEFT_ALONE).any())
+        size = len(floors)
         self._stored = {
             "observations.count": np.zeros(1),
             "observations.mean": np.zeros(size),
             "observations.variance": np.zeros(size),
+            "observations.floor": floors,  # the weights may go on to a task with other bounds
         }
         self.shift, self.scale = np.zeros(size, np.float32), np.ones(size, np.float32)
-        self._arrays = (*self._stored.values(), self._floors, self.shift, self.scale)
+        self._arrays = (*self._stored.values(), self.shift, self.scale)
         if self.enabled:  # so that it is compiled before a study starts its workers
             self.learn(self.normalize(np.zeros((0, size), np.uint32)))
 

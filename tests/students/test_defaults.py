@@ -180,6 +180,15 @@ def test_numbers_whose_bounds_are_of_unit_size_are_read_as_they_are():
     assert frames.view(np.float32)[0] == pytest.approx([1, 1, 3**0.5, 3**0.5], rel=0.1)
 
 
+@pytest.mark.parametrize("tops", [(1, 4), (4, 1)])
+def test_weights_read_a_number_as_they_were_trained_whatever_its_bounds_are_now(tops):
+    before, now = (Noise(spaces.Box(0, np.float32([top, 8]))) for top in tops)
+    trained, loaded = (build("ppo:backend=torch,epochs=1", env) for env in (before, now))
+    trained.learn(before, 500)
+    loaded.load_weights(trained.weights())
+    assert list(values(loaded, np.eye(2))) == list(values(trained, np.eye(2)))
+
+
 @both
 def test_weights_without_statistics_are_read_as_they_were_trained(name):
     raw = build(f"{name}:normalize_observations=false,normalize_rewards=false", env := Noise(BOX))
