@@ -13,7 +13,7 @@ from students.networks.encoding import Layout
 from students.networks.plan import Plan
 
 NESTED = spaces.Dict(
-    place=spaces.Box(-1, 1, (2, 3)),
+    place=spaces.Box(-2, 2, (2, 3)),  # wide enough to be normalised
     rest=spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiBinary(2)]),
 )
 CASES = {

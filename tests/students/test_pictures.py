@@ -7,7 +7,12 @@ from gymnasium import spaces
 from ecorl_ma import Context
 from ecorl_ma.plugins import resolve
 
-pytestmark = pytest.mark.parametrize("name", ["ppo", "double-dqn", "sb3-ppo", "sb3-dqn"])
+OPTIONS = {
+    **dict.fromkeys(["ppo", "double-dqn"], ":normalize_observations=false"),
+    "sb3-ppo": "",
+    "sb3-dqn": ":buffer_size=9",
+}
+pytestmark = pytest.mark.parametrize("name", OPTIONS)
 RNG = np.random.default_rng(0)
 PICTURES, CODES = (RNG.integers(top, size=(3, 7, 7, 3), dtype=np.uint8) for top in (256, 11))
 
@@ -21,7 +26,7 @@ def build(name, top):
         budget=500,
         seed=0,
     )
-    return resolve("student", name + ":buffer_size=9" * (name == "sb3-dqn")).build(context)
+    return resolve("student", name + OPTIONS[name]).build(context)
 
 
 def values(student, images):

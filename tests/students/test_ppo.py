@@ -16,7 +16,7 @@ import ecorl_ma
 from students import PPO
 
 NESTED = spaces.Dict(
-    place=spaces.Box(-1, 1, (2, 3)),
+    place=spaces.Box(-2, 2, (2, 3)),  # wide enough to be normalised
     rest=spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiBinary(2)]),
 )
 FIRST = {"masks": None, "starts": np.ones(1, bool)}
