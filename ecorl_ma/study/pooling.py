@@ -105,11 +105,17 @@ def _changes(older: ArmRecord, newer: ArmRecord) -> list[str]:
         )
         for kind, plugin in newer.plugins().items()
     }
-    # The same module lies at another path on another machine.
-    by_name = {Path(path).name: digest for path, digest in newer.imported.items()}
-    imported = {path: by_name.get(Path(path).name, own) for path, own in older.imported.items()}
+    imported = {path: _hash_in(newer, path, own) for path, own in older.imported.items()}
     newer = newer.model_copy(update={**plugins, "imported": imported})
     return changed_settings(older, newer) + changed_code(older, newer)
+
+
+def _hash_in(arm: ArmRecord, path: str, expected: str) -> str:
+    """The arm's hash of a file. On another machine it lies at another path, among its namesakes."""
+    if path in arm.imported:
+        return arm.imported[path]
+    alike = [digest for own, digest in arm.imported.items() if Path(own).name == Path(path).name]
+    return alike[0] if alike and expected not in alike else expected
 
 
 def _take_runs(home: Pool, new: Pool) -> None:

@@ -268,6 +268,21 @@ def test_a_data_file_counts_as_code_does(project, tmp_path, source):
     assert alphas(out) == [{0.25}, {0.25}, {0.75}]
 
 
+def test_data_files_of_one_name_are_told_apart(project, tmp_path):
+    for folder, alpha in (("easy", 0.25), ("hard", 0.75)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "alpha.txt").write_text(str(alpha))
+    project.write(
+        "mine.py",
+        f"import pathlib\nFILES = sorted(pathlib.Path({str(tmp_path)!r}).glob('*/alpha.txt'))\n"
+        "def go(r): return {'alpha': sum(float(file.read_text()) for file in FILES)}",
+    )
+    for seeds in (1, 2):
+        out = run(tmp_path / "out", "mine.py:go", seeds=seeds)
+    (arm,) = read_study(out).record.trained
+    assert (arm.seeds, len(arm.imported), alphas(out)) == ([0, 1], 2, [{1}, {1}])
+
+
 def test_a_plug_in_s_own_log_and_the_script_that_it_warns_from_are_no_data(project, tmp_path):
     mine = project.script(
         "import pathlib, traceback\n"
