@@ -64,7 +64,8 @@ class Begun:
         known = tasks.keys() <= {arm.task.name for arm in self._arms}
         if isinstance(given, Validation) and known and len(protocols) == 1:
             return dataclasses.asdict(protocols.pop())
-        levels = {arm.validation.tasks for arm in self._arms}
+        own = [arm for arm in self._arms if arm.task.name in tasks]
+        levels = {arm.validation.tasks for arm in own or self._arms}
         slow = all(task.fewest_validation_tasks for task in tasks.values())
         return {"tasks": levels.pop()} if slow and not eval_every and len(levels) == 1 else {}
 

@@ -3,6 +3,7 @@
 import dataclasses
 
 import pytest
+from plugin_helpers import corridor
 from study.helpers import results
 
 import ecorl_ma
@@ -10,6 +11,7 @@ from ecorl_ma import Defaults, InputError, Knob, Validation
 from ecorl_ma.registry.loading import registered
 from ecorl_ma.report.setup import setup
 from ecorl_ma.results.significance import least_p
+from ecorl_ma.results.stored import read_study_record
 from ecorl_ma.study.preflight import preflight
 from ecorl_ma.study.spec import declare
 from ecorl_ma.worlds.robot import Robot
@@ -115,6 +117,14 @@ def test_a_study_keeps_the_defaults_that_it_began_with(tmp_path, monkeypatch):
         found = ecorl_ma.compare("robot", teacher, out=tmp_path, **QUICK)
     assert before.items() < results(tmp_path).items()
     assert found.summary[["arm", "seeds"]].to_numpy().tolist() == [["none", 2], ["uniform", 2]]
+
+
+def test_an_env_keeps_its_validation_levels_when_another_task_has_joined(tmp_path):
+    options = {"steps": 40, "seeds": 1, "workers": 1, "progress": False, "out": tmp_path}
+    own = corridor(validation=None), "none"
+    for task, teacher in (own, ("robot", "uniform"), own):
+        ecorl_ma.compare(task, teacher, "random", **options)
+    assert [arm.validation.tasks for arm in read_study_record(tmp_path).trained] == [1, 100]
 
 
 def test_a_default_teacher_that_refuses_the_task_is_left_out():
