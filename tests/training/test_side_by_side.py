@@ -167,7 +167,7 @@ CASES = [
     (GRID, {"episodic": True, "teacher": Levels}),
     ("hunting:size=6,recall=true,horizon=150", {"episodic": True}),
     ("hunting:size=6,recall=true,horizon=50", {"episodic": True, "teacher": Levels}),
-    (CRAFTING, {"worlds": 6}),
+    (CRAFTING, {"worlds": 6, "episodic": False}),
     (CRAFTING, {"episodic": True}),
     (CRAFTING, {"episodic": True, "teacher": Levels}),
     (MAZE, {"episodic": True, "worlds": 8}),
