@@ -31,7 +31,7 @@ PUBLIC_MODULES = (
 )
 LANGUAGES = {".py": "python", ".toml": "toml", ".cff": "yaml", ".csv": "", ".txt": "", "": ""}
 """The suffixes of the files that can be shown, and how each is highlighted."""
-LINK = re.compile(r"""(?:(?<=\]\()|(?<=src="))[^\s:)"#]+(?=[)"#])""")
+LINK = re.compile(r"""(?:(?<=\]\()|(?<=src="))[^\s:)"#=]+(?=[)"#])""")
 """The path in a relative Markdown link or in an `<img>`."""
 INTERVAL = re.compile(r"(\[[-+]?\d+\.\d+,) ([-+]?\d+\.\d+\])")
 
@@ -101,8 +101,8 @@ def _notebook(path: Path) -> str:
         text = "".join(cell["source"])
         parts.append(_fenced(text, "python") if cell["cell_type"] == "code" else text)
         parts += map(_output, cell.get("outputs", ()))
-    parts.insert(1, f"To run this page yourself, open the notebook `{TUTORIAL}`.")
-    return "\n\n".join(parts)
+    title, _, body = "\n\n".join(parts).partition("\n")
+    return f"{title}\n\nTo run this page yourself, open the notebook `{TUTORIAL}`.\n{body}"
 
 
 def _output(output: dict[str, Any]) -> str:
