@@ -1,7 +1,4 @@
-"""Swing Gymnasium's Pendulum up and balance it. A knob sets the planet that it hangs on.
-
-docs/own-world.md has a comparison of teachers on it.
-"""
+"""Swing Gymnasium's Pendulum up and balance it. A knob sets the planet that it hangs on."""
 
 import ecorl_ma
 
