@@ -1,1 +1,1 @@
-"""The teacher benchmarks' settings, statistics, tables and figures."""
+"""The teacher benchmark's settings, statistics, tables and figures."""

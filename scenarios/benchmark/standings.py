@@ -1,6 +1,7 @@
-"""The tables of `teacher-benchmark-2`, in which not every teacher takes part in every setting."""
+"""The teacher benchmark's numbers. Not every teacher takes part in every setting."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,30 +9,39 @@ import pandas as pd
 from ecorl_ma.experiment import (
     Comparison,
     Scores,
+    Setup,
     interquartile_mean,
     judge_scores,
     probability_of_improvement,
 )
 from ecorl_ma.results.statistics import mean_improvement
 from scenarios.benchmark import statistics
-from scenarios.benchmark.tables import BASELINE, UNSHAPED, Setting
+
+LINEARS = "linear (0 runs)", "linear (12 runs)", "linear (24 runs)"
+"""The labels of `linear` after each number of tuning runs."""
+BASELINE = LINEARS[-1]
+ALL, EPISODIC = "all", "episodic"
+STEP_COUNTS = WITH_PROBES, TRAINING = "training and probes", "training"
+"""The two ways to count a run's steps."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One task's arms, by the teacher's label."""
+
+    random: Setup
+    shipped: Mapping[str, Setup]
+    added: Mapping[str, Setup]
+    """A user's teachers. They never set the scale, so they change no other teacher's numbers."""
+
+    @property
+    def arms(self) -> dict[str, Setup]:
+        return {**self.shipped, **self.added}
+
 
 Settings = Mapping[str, Setting]
 Claim = tuple[str, tuple[str, ...]]
 """A teacher, and the settings over which it is compared."""
-ALL, TUNING, HELD_OUT, EPISODIC = "all", "tuning", "held out", "episodic"
-STEP_COUNTS = TRAINING, WITH_PROBES = "training", "training and probes"
-"""The two ways to count a run's steps."""
-
-
-def groups(settings: Settings) -> dict[str, Settings]:
-    """The sets of settings over which scores are aggregated."""
-    return {
-        ALL: settings,
-        TUNING: {name: each for name, each in settings.items() if not each.held_out},
-        HELD_OUT: {name: each for name, each in settings.items() if each.held_out},
-        EPISODIC: {name: each for name, each in settings.items() if each.random.episodic},
-    }
 
 
 def standings(settings: Settings, counted: Mapping[str, Scores]) -> pd.DataFrame:
@@ -40,18 +50,24 @@ def standings(settings: Settings, counted: Mapping[str, Scores]) -> pd.DataFrame
     Both ways share the scale of the training steps, so that their difference is the probes' cost.
     """
     scales = {name: _scale(each, counted[TRAINING]) for name, each in settings.items()}
+    episodic = {name: each for name, each in settings.items() if each.random.episodic}
+    added = {teacher for each in settings.values() for teacher in each.added}
     rows = []
-    for group, members in groups(settings).items():
+    for group, members in {ALL: settings, EPISODIC: episodic}.items():
         for steps, scores in counted.items():
             runs = {
                 teacher: [
                     statistics.scaled(_auc(scores, each, teacher), *scales[name])
                     for name, each in members.items()
                 ]
-                for teacher in _in_all(members)
+                for teacher in _teachers(members)
+                if all(teacher in each.arms for each in members.values())
             }
-            rivals = [(teacher, tuple(members)) for teacher in runs if teacher != BASELINE]
-            verdicts = _verdicts(settings, scores, rivals, BASELINE)
+            verdicts: dict[Claim, str] = {}
+            # Added teachers are judged apart, so that they change no shipped teacher's verdict.
+            for family in (runs.keys() - added - {BASELINE}, runs.keys() & added):
+                claims = [(teacher, tuple(members)) for teacher in sorted(family)]
+                verdicts |= _verdicts(settings, scores, claims, BASELINE)
             for teacher, scaled in runs.items():
                 row: dict[str, object] = {"settings": group, "steps": steps, "teacher": teacher}
                 row |= {"runs": sum(map(len, scaled))} | statistics.aggregate(scaled).columns("auc")
@@ -64,30 +80,42 @@ def standings(settings: Settings, counted: Mapping[str, Scores]) -> pd.DataFrame
 
 def ranked(table: pd.DataFrame) -> list[str]:
     """The teachers of `standings`, best first, with those that need episodes after the others."""
-    training = table[table["steps"] == TRAINING].sort_values("auc", ascending=False, kind="stable")
-    parts = [training[training["settings"] == group]["teacher"] for group in (ALL, EPISODIC)]
+    chosen = table[table["steps"] == WITH_PROBES].sort_values("auc", ascending=False, kind="stable")
+    parts = [chosen[chosen["settings"] == group]["teacher"] for group in (ALL, EPISODIC)]
     return list(pd.concat(parts).unique())
 
 
 def cells(settings: Settings, counted: Mapping[str, Scores]) -> pd.DataFrame:
-    """A row for each way to count steps, setting and teacher, with its unscaled `auc`."""
-    pairs = [(teacher, name) for name, each in settings.items() for teacher in each.arms]
-    rows = []
-    for steps, scores in counted.items():
-        verdicts = {
-            rival: _verdicts(settings, scores, [(t, (n,)) for t, n in pairs if t != rival], rival)
-            for rival in (UNSHAPED, BASELINE)
-        }
-        for teacher, name in pairs:
-            runs = scores[settings[name].arms[teacher]]
-            row = {"steps": steps, "setting": name, "teacher": teacher, "runs": len(runs)}
-            row["auc"] = interquartile_mean(runs["auc"])
-            for rival in (rival for rival in verdicts if rival != teacher):
-                theirs = _auc(scores, settings[name], rival)
-                row |= probability_of_improvement(runs["auc"], theirs).columns(f"beats_{rival}")
-                row[f"against_{rival}"] = verdicts[rival][teacher, (name,)]
-            rows.append(row | runs[["probe_steps", "seconds"]].mean().to_dict())
-    return pd.DataFrame(rows)
+    """`by_setting` for each way to count steps and each teacher, against the tuned `linear`."""
+    return pd.DataFrame(
+        {"steps": steps, "setting": name, "teacher": teacher} | row
+        for steps, scores in counted.items()
+        for teacher in _teachers(settings)
+        for name, row in by_setting(settings, scores, teacher, BASELINE).items()
+    )
+
+
+def catching_up(settings: Settings, scores: Scores, linear: str) -> dict[str, dict]:
+    """`auto` against one of `LINEARS`: over all settings, and in each."""
+    sides = ([_auc(scores, each, side) for each in settings.values()] for side in ("auto", linear))
+    overall = mean_improvement(*sides).columns("beats_linear")
+    return {ALL: overall} | by_setting(settings, scores, "auto", linear)
+
+
+def by_setting(settings: Settings, scores: Scores, teacher: str, linear: str) -> dict[str, dict]:
+    """A teacher's unscaled `auc` in each of its settings, whose verdicts are one family."""
+    names = [name for name, each in settings.items() if teacher in each.arms]
+    rows = {}
+    for name in names:
+        runs = scores[settings[name].arms[teacher]]
+        rows[name] = {"runs": len(runs), "auc": interquartile_mean(runs["auc"])}
+        rows[name] |= runs[["probe_steps", "seconds"]].mean().to_dict()
+    claims = [(teacher, (name,)) for name in names if teacher != linear]
+    for (_, (name,)), verdict in _verdicts(settings, scores, claims, linear).items():
+        sides = (_auc(scores, settings[name], side) for side in (teacher, linear))
+        rows[name] |= probability_of_improvement(*sides).columns("beats_linear")
+        rows[name]["verdict"] = verdict
+    return rows
 
 
 def _auc(scores: Scores, setting: Setting, teacher: str) -> np.ndarray:
@@ -99,32 +127,22 @@ def _scale(setting: Setting, scores: Scores) -> tuple[float, float]:
     return statistics.scale_of(scores[setting.random]["auc"].to_numpy(), shipped)
 
 
-def _in_all(settings: Settings) -> list[str]:
-    first = next(iter(settings.values())).arms if settings else {}
-    return [name for name in first if all(name in each.arms for each in settings.values())]
+def _teachers(settings: Settings) -> list[str]:
+    return list(dict.fromkeys(teacher for each in settings.values() for teacher in each.arms))
 
 
 def _verdicts(
     settings: Settings, scores: Scores, claims: list[Claim], rival: str
 ) -> dict[Claim, str]:
-    """Whether each teacher is "higher" or "lower" than `rival`, or "undecided".
-
-    The shipped teachers' claims are one family. Those of added teachers are another, so that they
-    change no shipped teacher's verdict.
-    """
-    runs = [
-        scores[arm].assign(on="", measure="auc", arm=f"{name} / {teacher}")
-        for name, setting in settings.items()
-        for teacher, arm in setting.arms.items()
-    ]
-    table = pd.concat(runs).rename(columns={"auc": "score"})
-    families: dict[bool, dict[Claim, Comparison]] = {}
+    """Whether each teacher is "higher" or "lower" than `rival`, or "undecided", as one family."""
+    if not claims:
+        return {}
+    family, arms = {}, {}
     for teacher, names in claims:
-        ours, theirs = (tuple(f"{name} / {side}" for name in names) for side in (teacher, rival))
-        added = teacher in settings[names[0]].added
-        families.setdefault(added, {})[teacher, names] = Comparison(ours, theirs)
-    sides_of: dict[Claim, str] = {}
-    for family in families.values():
-        judged = judge_scores(table, list(family.values())).verdicts["", "auc"]
-        sides_of |= {claim: judged[comparison].side for claim, comparison in family.items()}
-    return sides_of
+        sides = [{f"{n} / {t}": settings[n].arms[t] for n in names} for t in (teacher, rival)]
+        family[teacher, names] = Comparison(*map(tuple, sides))
+        arms |= sides[0] | sides[1]
+    runs = pd.concat(scores[setup].assign(arm=arm) for arm, setup in arms.items())
+    table = runs.assign(on="", measure="auc", score=runs["auc"])
+    judged = judge_scores(table, list(family.values())).verdicts["", "auc"]
+    return {claim: judged[comparison].side for claim, comparison in family.items()}

@@ -1,4 +1,4 @@
-"""`teacher-benchmark-2` as it is printed and written."""
+"""The teacher benchmark as it is printed and written."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,37 +12,32 @@ from scenarios.benchmark.figures import curves_figure, highlighted, standings_fi
 from scenarios.benchmark.probing import with_probes_counted
 from scenarios.benchmark.standings import (
     ALL,
-    EPISODIC,
-    HELD_OUT,
+    LINEARS,
     TRAINING,
-    TUNING,
     WITH_PROBES,
     Settings,
+    catching_up,
     cells,
-    groups,
     ranked,
     standings,
 )
 
-TITLES = {
-    ALL: "All settings",
-    TUNING: "Tuning settings",
-    HELD_OUT: "Held-out settings",
-    EPISODIC: "Episodic settings",
-}
 KEY = (
     "In each setting the random student's scaled auc is 0 and the best shipped teacher's 1. "
-    "Brackets hold 95% intervals. ▲ and ▼ are the verdicts higher and lower: against none in the "
-    "table by setting, and against linear in the others."
+    "Probe steps count as training steps, except where they are free. Brackets hold 95% intervals. "
+    "▲ and ▼ are the verdicts higher and lower than the tuned linear, or than the column's."
 )
 
 
 def present(settings: Settings, scores: Scores, stem: Path) -> Iterator[Path]:
-    counted = {TRAINING: scores, WITH_PROBES: with_probes_counted(scores)}
+    counted = {WITH_PROBES: with_probes_counted(scores), TRAINING: scores}
     summary, details = standings(settings, counted), cells(settings, counted)
-    titles = {name: TITLES[name] for name, members in groups(settings).items() if members}
-    tables = {title: _group_table(summary, group) for group, title in titles.items()}
+    tables = {
+        f"Over {group} settings": _group_table(rows)
+        for group, rows in summary.groupby("settings", sort=False)
+    }
     tables["Unscaled auc by setting"] = _setting_table(details, ranked(summary))
+    tables["The chance that auto beats linear"] = _catching_up_table(settings, counted[WITH_PROBES])
     for title, table in tables.items():
         print(f"\n{title}")
         print_table(table)
@@ -50,10 +45,10 @@ def present(settings: Settings, scores: Scores, stem: Path) -> Iterator[Path]:
     sections = [f"## {title}\n\n{table_text(table)}" for title, table in tables.items()]
     write_atomically(stem.with_suffix(".md"), "\n".join([*sections, f"{KEY}\n"]))
     yield stem.with_suffix(".md")
-    colors = highlighted(settings, "uniform", "mastery")
+    colors = highlighted(settings)
     figures = {
-        "": standings_figure(summary, titles, colors),
-        "-curves": curves_figure(settings, scores, colors),
+        "": standings_figure(summary, colors),
+        "-curves": curves_figure(settings, scores, colors, "training steps"),
         "-costs": curves_figure(settings, counted[WITH_PROBES], colors, "training and probe steps"),
     }
     for ending, frame in {"-summary": summary, "-settings": details}.items():
@@ -65,35 +60,47 @@ def present(settings: Settings, scores: Scores, stem: Path) -> Iterator[Path]:
             yield path
 
 
-def _group_table(summary: pd.DataFrame, group: str) -> Table:
-    chosen = summary[summary["settings"] == group].set_index(["steps", "teacher"])
-    training, with_probes = chosen.loc[TRAINING], chosen.loc[WITH_PROBES]
+def _group_table(summary: pd.DataFrame) -> Table:
+    found = summary.set_index(["teacher", "steps"]).to_dict("index")
     rows = {
-        teacher: [*_estimates(training.loc[teacher]), *_estimates(with_probes.loc[teacher])]
-        for teacher in training.sort_values("auc", ascending=False, kind="stable").index
+        f"`{teacher}`": [
+            cell
+            for row in (found[teacher, WITH_PROBES], found[teacher, TRAINING])
+            for cell in (_cell(row, "auc"), _chance(row))
+        ]
+        for teacher in ranked(summary)
     }
-    return _table(["scaled auc", "P(> linear)", "auc, probes counted", "P, probes counted"], rows)
-
-
-def _estimates(row: pd.Series) -> list[Cell]:
-    def cell(column: str, verdict: str = "") -> Cell:
-        value, low, high = (row[f"{column}{end}"] for end in ("", "_low", "_high"))
-        if pd.isna(value):  # linear against itself
-            return Cell()
-        return Cell(f"{value:z.2f}", "" if pd.isna(low) else f"[{low:z.2f}, {high:z.2f}]", verdict)
-
-    return [cell("auc"), cell("beats_linear", row["verdict"])]
+    columns = ["scaled auc", "P(> tuned linear)", "auc, probes free", "P, probes free"]
+    return _table(["teacher", *columns], rows)
 
 
 def _setting_table(details: pd.DataFrame, teachers: Sequence[str]) -> Table:
     found = {
-        (row.teacher, row.setting): Cell(f"{row.auc:z.2f}", mark=row.against_none)
-        for row in details[details["steps"] == TRAINING].fillna({"against_none": ""}).itertuples()
+        (row.teacher, row.setting): Cell(f"{row.auc:z.2f}", mark=row.verdict)
+        for row in details[details["steps"] == WITH_PROBES].fillna({"verdict": ""}).itertuples()
     }
     names = list(details["setting"].unique())
-    return _table(names, {t: [found.get((t, name), Cell()) for name in names] for t in teachers})
+    rows = {f"`{t}`": [found.get((t, name), Cell()) for name in names] for t in teachers}
+    return _table(["teacher", *names], rows)
 
 
-def _table(columns: list[str], by_teacher: Mapping[str, list[Cell]]) -> Table:
-    rows = [[Cell(f"`{teacher}`"), *cells] for teacher, cells in by_teacher.items()]
-    return Table(["teacher", *columns], [("", rows)], arrows=True, markup=True)
+def _catching_up_table(settings: Settings, scores: Scores) -> Table:
+    columns = [catching_up(settings, scores, linear) for linear in LINEARS]
+    rows = {name: [_chance(column[name]) for column in columns] for name in (ALL, *settings)}
+    return _table(["setting", *(f"`{linear}`" for linear in LINEARS)], rows)
+
+
+def _chance(row: Mapping) -> Cell:
+    if pd.isna(row["beats_linear"]):  # the tuned linear against itself
+        return Cell()
+    return _cell(row, "beats_linear", row.get("verdict", ""))
+
+
+def _cell(row: Mapping, column: str, verdict: str = "") -> Cell:
+    value, low, high = (row[f"{column}{end}"] for end in ("", "_low", "_high"))
+    return Cell(f"{value:z.2f}", "" if pd.isna(low) else f"[{low:z.2f}, {high:z.2f}]", verdict)
+
+
+def _table(header: list[str], by_name: Mapping[str, list[Cell]]) -> Table:
+    rows = [[Cell(name), *cells] for name, cells in by_name.items()]
+    return Table(header, [("", rows)], arrows=True, markup=True)

@@ -10,7 +10,7 @@ import pytest
 
 from ecorl_ma.experiment import Scores
 from ecorl_ma.support import style
-from scenarios.benchmark.settings import PROBLEMS
+from scenarios.benchmark.settings import SETUPS
 from scenarios.ecological import authors, setups
 from scenarios.ecological.hypotheses import PUBLISHED
 from scenarios.ecological.protocols import by_protocol
@@ -19,7 +19,7 @@ from scenarios.shipped import SHIPPED
 RESULTS = Path(__file__).parents[2] / "docs" / "results.md"
 TRAINING = [e.name for e in entry_points(group="ecorl_ma.scenarios") if "robot" not in e.name]
 # Tests of their own run a part of these, which is quicker.
-TRAINING = [name for name in TRAINING if name not in ("level-teachers", "teacher-benchmark-2")]
+TRAINING = [name for name in TRAINING if name not in ("level-teachers", "teacher-benchmark")]
 
 
 @pytest.fixture
@@ -83,10 +83,10 @@ def test_a_scenario_runs_as_a_module(reproduce, tmp_path, monkeypatch):
 
 
 def test_an_added_teacher_is_all_that_the_benchmark_runs(reproduce, tmp_path, monkeypatch):
-    monkeypatch.setattr("scenarios.teacher_benchmark_2.PROBLEMS", {"lake": PROBLEMS["lake"]})
-    outcome = reproduce("teacher-benchmark-2", "--teacher", "linear:every=9", "--seeds", 1)
+    monkeypatch.setattr("scenarios.teacher_benchmark.SETUPS", {"lake": SETUPS["lake"]})
+    outcome = reproduce("teacher-benchmark", "--teacher", "linear:every=9", "--seeds", 1)
     assert "1 of 1 runs to do" in outcome.err
-    name = "teacher-benchmark-2.csv"
+    name = "teacher-benchmark.csv"
     ours, shipped = (pd.read_csv(at / name) for at in (tmp_path / "studies/reproduce", SHIPPED))
     assert ours["setup"].iloc[-1].endswith("linear:every=9")
     pd.testing.assert_frame_equal(ours.iloc[:-1, :-1], shipped.iloc[:, :-1])
@@ -100,7 +100,7 @@ def test_the_shipped_scores_are_a_full_run_on_the_reported_seeds(name):
     in_parts = name.endswith("-paper")  # the manual gives the seeds
     for _, each in runs.groupby("setup")["seed"]:
         assert list(each) == list(range(len(each) if in_parts else seeds))
-    assert runs["steps"].min() >= (25_000 if name == "teacher-benchmark-2" else 200_000)
+    assert runs["steps"].min() >= (25_000 if name == "teacher-benchmark" else 200_000)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SHIPPED.glob("[cfr]*.csv")))
@@ -114,6 +114,14 @@ def test_the_manual_has_the_verdicts_that_the_shipped_scores_give(name, reproduc
         assert claims in manual
         by_arm = RESULTS.with_name("results-by-arm.md").read_text(encoding="utf-8")
         assert all(table in by_arm for table in arms)
+
+
+def test_the_benchmarks_page_has_the_tables_that_the_shipped_scores_give(reproduce, tmp_path):
+    reproduce("teacher-benchmark", "--plot-only", "--out", "out")
+    written = (tmp_path / "out" / "teacher-benchmark.md").read_text(encoding="utf-8")
+    overall, _, by_setting, catching_up = (t for t in written.split("\n\n") if t.startswith("|"))
+    page = RESULTS.with_name("teacher-benchmark.md").read_text(encoding="utf-8")
+    assert all(table in page for table in (overall, by_setting, catching_up))
 
 
 @pytest.mark.parametrize("label", PUBLISHED)

@@ -6,11 +6,11 @@ import pytest
 import ecorl_ma
 from ecorl_ma.apps.reproduce.scenario import Request
 from ecorl_ma.experiment import Estimate, Scores, Setup
-from scenarios import teacher_benchmark_2 as benchmark
+from scenarios import teacher_benchmark as benchmark
 from scenarios.benchmark import probing, standings, statistics
 from scenarios.benchmark.frozen_lake import frozen_lake
-from scenarios.benchmark.settings import PROBLEMS
-from scenarios.benchmark.tables import Setting
+from scenarios.benchmark.settings import SETUPS
+from scenarios.benchmark.standings import BASELINE, LINEARS, Setting
 
 
 def test_the_lake_is_gymnasiums_own_unless_a_teacher_moves_the_start():
@@ -46,30 +46,47 @@ def test_teachers_are_aggregated_only_over_settings_that_they_all_took(monkeypat
     monkeypatch.setattr(statistics, "RESAMPLES", 10)
     monkeypatch.setattr(standings, "mean_improvement", lambda *_: Estimate(0, 0, 0))
     aucs = {
-        "life": {"random": 0, "none": 1, "linear": 4},
-        "episodes": {"random": 10, "none": 10, "linear": 15, "plr": 20, "mine": 30},
+        "life": {"random": 0, "none": 1, BASELINE: 4},
+        "episodes": {"random": 10, "none": 10, BASELINE: 15, "plr": 20, "mine": 30},
     }
     settings, rows = {}, []
     for name, teachers in aucs.items():
         arms = {teacher: Setup(name, teacher, episodic=name == "episodes") for teacher in teachers}
         rows += [(arms[t].name, seed, auc) for t, auc in teachers.items() for seed in range(6)]
         random, added = arms.pop("random"), {"mine": arms.pop("mine")} if "mine" in arms else {}
-        settings[name] = Setting(random, arms, added, held_out=name == "episodes")
+        settings[name] = Setting(random, arms, added)
     scores = Scores(pd.DataFrame(rows, columns=["setup", "seed", "auc"]))
     table = standings.standings(settings, {standings.TRAINING: scores})
     auc = {
         group: dict(rows[["teacher", "auc"]].values) for group, rows in table.groupby("settings")
     }
-    assert auc["all"] == {"none": 0.125, "linear": 0.75}
-    assert auc["tuning"] == {"none": 0.25, "linear": 1}
-    assert auc["held out"] == auc["episodic"] == {"none": 0, "linear": 0.5, "plr": 1, "mine": 2}
-    verdicts = table[table["settings"] == "held out"].set_index("teacher")["verdict"].dropna()
+    assert auc["all"] == {"none": 0.125, BASELINE: 0.75}
+    assert auc["episodic"] == {"none": 0, BASELINE: 0.5, "plr": 1, "mine": 2}
+    verdicts = table[table["settings"] == "episodic"].set_index("teacher")["verdict"].dropna()
     assert verdicts.to_dict() == {"none": "lower", "plr": "higher", "mine": "higher"}
+
+
+def test_catching_up_sets_auto_against_the_linear_that_is_named():
+    untuned = LINEARS[0]
+    aucs = {"a": {"auto": 2, untuned: 1, BASELINE: 3}, "b": {"auto": 2, untuned: 1, BASELINE: 2}}
+    settings, rows = {}, []
+    for name, teachers in aucs.items():
+        arms = {teacher: Setup(name, teacher) for teacher in teachers}
+        rows += [(arms[t].name, seed, auc) for t, auc in teachers.items() for seed in range(6)]
+        settings[name] = Setting(Setup(name), arms, {})
+    table = pd.DataFrame(rows, columns=["setup", "seed", "auc"]).assign(probe_steps=0, seconds=1)
+
+    def against(linear):
+        found = standings.catching_up(settings, Scores(table), linear).values()
+        return [(row["beats_linear"], row.get("verdict")) for row in found]
+
+    assert against(untuned) == [(1, None), (1, "higher"), (1, "higher")]
+    assert against(BASELINE) == [(0.25, None), (0, "lower"), (0.5, "undecided")]
 
 
 def test_an_added_level_teacher_takes_the_episodic_settings_only():
     added = ["sfl:size=10", "mastery"]
-    life, episodes = (benchmark.setting(PROBLEMS[name], "", added) for name in ("walls", "maze"))
+    life, episodes = (benchmark.setting(name, added) for name in ("walls", "maze"))
     assert list(life.added) == ["mastery (defaults)"]
     assert list(episodes.added) == ["sfl:size=10", "mastery (defaults)"]
     with pytest.raises(ecorl_ma.InputError, match="no-such"):
@@ -79,11 +96,11 @@ def test_an_added_level_teacher_takes_the_episodic_settings_only():
 def test_a_quick_run_records_the_probes_and_writes_the_report(tmp_path, monkeypatch):
     monkeypatch.setattr("ecorl_ma.support.style.figure_bytes", lambda *_: b"")
     monkeypatch.setattr("ecorl_ma.apps.reproduce.setup._QUICK_SEEDS", 1)
-    monkeypatch.setattr(benchmark, "PROBLEMS", {"lake": PROBLEMS["lake"]})
-    monkeypatch.setattr(benchmark, "TEACHERS", {"none": "", "sfl": "candidates=50"})
+    monkeypatch.setattr(benchmark, "SETUPS", {"lake": SETUPS["lake"]})
+    monkeypatch.setattr(benchmark, "TEACHERS", ("none", "auto", "sfl:candidates=50"))
     written = benchmark.benchmark().run(Request(True, out=tmp_path, workers=1))
     assert all(path.exists() for path in written)
-    scores = Scores.read(tmp_path / "quick" / "teacher-benchmark-2.csv")
+    scores = Scores.read(tmp_path / "quick" / "teacher-benchmark.csv")
     trained = {name.split(" / ")[-1]: run["0"] for name, run in scores.details().items()}
     assert trained["none"] == [0, 1000]
     assert trained["sfl:candidates=50"] == [0, 0]  # it first searches
