@@ -110,7 +110,7 @@ def by_setting(settings: Settings, scores: Scores, teacher: str, linear: str) ->
         runs = scores[settings[name].arms[teacher]]
         rows[name] = {"runs": len(runs), "auc": interquartile_mean(runs["auc"])}
         rows[name] |= runs[["probe_steps", "seconds"]].mean().to_dict()
-    claims = [(teacher, (name,)) for name in names if teacher != linear]
+    claims: list[Claim] = [(teacher, (name,)) for name in names if teacher != linear]
     for (_, (name,)), verdict in _verdicts(settings, scores, claims, linear).items():
         sides = (_auc(scores, settings[name], side) for side in (teacher, linear))
         rows[name] |= probability_of_improvement(*sides).columns("beats_linear")
@@ -137,11 +137,14 @@ def _verdicts(
     """Whether each teacher is "higher" or "lower" than `rival`, or "undecided", as one family."""
     if not claims:
         return {}
-    family, arms = {}, {}
+    family = {}
+    arms: dict[str, Setup] = {}
     for teacher, names in claims:
-        sides = [{f"{n} / {t}": settings[n].arms[t] for n in names} for t in (teacher, rival)]
-        family[teacher, names] = Comparison(*map(tuple, sides))
-        arms |= sides[0] | sides[1]
+        ours, theirs = (
+            {f"{n} / {t}": settings[n].arms[t] for n in names} for t in (teacher, rival)
+        )
+        family[teacher, names] = Comparison(tuple(ours), tuple(theirs))
+        arms |= ours | theirs
     runs = pd.concat(scores[setup].assign(arm=arm) for arm, setup in arms.items())
     table = runs.assign(on="", measure="auc", score=runs["auc"])
     judged = judge_scores(table, list(family.values())).verdicts["", "auc"]
