@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from teach_helpers import arguments, curve_of, process, run_alone, stored
+from teach_helpers import TASK, arguments, curve_of, process, run_alone, stored
 
 PATIENCE_MS = 120_000
-OPTIONS = {"eval_every": 50}
+OPTIONS = {"eval_every": 50, "task": f"{TASK},recall=false"}
 
 expect.set_options(timeout=PATIENCE_MS)
 
