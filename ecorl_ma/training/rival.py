@@ -1,13 +1,11 @@
 """`Rival`: a second student, which a teacher trains beside the first."""
 
-import math
-
+from ecorl_ma.core.defaults import Defaults
 from ecorl_ma.core.knobs import Shaping, check_shaping
 from ecorl_ma.core.levels import Episode
 from ecorl_ma.core.teacher import LessonReport, LessonStats
 from ecorl_ma.training.run import Run
-
-_USUAL_BUDGET = 300_000
+from ecorl_ma.training.timetable import rounded_up
 
 
 class _Follower:
@@ -56,7 +54,7 @@ class Rival:
 
 def _new_run(report: LessonReport, shaping: Shaping) -> Run:
     like = report.probe.run_arguments
-    lesson = report.lesson_steps + -report.lesson_steps % like["worlds"]
-    steps = lesson * math.ceil((report.budget or _USUAL_BUDGET) / lesson)
+    lesson = rounded_up(report.lesson_steps, like["worlds"])
+    steps = rounded_up(report.budget or Defaults.steps, lesson)
     seed = int(report.rng.integers(2**32))
     return Run(**like, teacher=_Follower(shaping), seed=seed, steps=steps, eval_every=0)

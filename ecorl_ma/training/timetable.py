@@ -40,9 +40,9 @@ def timetable(
 ) -> Timetable:
     """One for runs on all these tasks and numbers of worlds. For None, the longest default."""
     together = math.lcm(*worlds)
-    steps = steps or _rounded_up(max(task.defaults.steps for task in tasks), together)
+    steps = steps or rounded_up(max(task.defaults.steps for task in tasks), together)
     if lessons is None:
-        usual = _rounded_up(max(task.defaults.lesson_steps for task in tasks), together)
+        usual = rounded_up(max(task.defaults.lesson_steps for task in tasks), together)
         lessons = [_nearest_part(eval_every, usual, together) if eval_every else usual]
     lessons = [lesson_for_worlds(lesson, steps, together) for lesson in lessons]
     if eval_every is None:
@@ -57,11 +57,11 @@ def lesson_for_worlds(lesson_steps: int, steps: int, worlds: int) -> int:
             f"steps={steps} must be a multiple of worlds={worlds}; "
             f"the nearest is {whole_lessons(steps, [worlds])}"
         )
-    return _rounded_up(lesson_steps, worlds)
+    return rounded_up(lesson_steps, worlds)
 
 
-def _rounded_up(steps: int, worlds: int) -> int:
-    return steps + -steps % worlds
+def rounded_up(steps: int, unit: int) -> int:
+    return steps + -steps % unit
 
 
 def _nearest_part(whole: int, usual: int, worlds: int) -> int:
