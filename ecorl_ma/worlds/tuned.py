@@ -16,6 +16,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
         "collect_steps": 500,
         "learning_rate": 5e-4,
         "discount": 0.95,
+        "n_steps": 1,
         "tau": 5e-3,
         "epsilon_steps": 30_000,
         "final_epsilon": 0.25,

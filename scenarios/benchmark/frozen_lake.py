@@ -53,4 +53,5 @@ def frozen_lake() -> GymTask:
         success=_reached_goal,
         horizon=200,
         validation={"epsilon": 0.1},
+        defaults={"settings": {"double-dqn": {"n_steps": 1}}},  # as on the built-in tasks
     )

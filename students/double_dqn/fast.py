@@ -28,10 +28,12 @@ class KernelBackend(KernelTrainer):
             online=aligned_zeros(plan.parameters),
             target=aligned_zeros(plan.parameters),
             tau=settings.tau,
+            n_steps=settings.n_steps,
             adam=Adam(*(aligned_zeros(plan.parameters) for _ in Adam._fields)),
             frames=frames,
             features=frames.view(np.float32),
             steps=np.zeros(batch_size, STEP),
+            following=np.zeros(batch_size, np.int64),
             target_values=aligned_zeros(batch_size, padded(layout.actions)),
         )
         self.online = KernelNetwork(plan, self._learner.online)

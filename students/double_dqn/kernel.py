@@ -31,12 +31,16 @@ class Learner(NamedTuple):
     online: Array
     target: Array
     tau: float
+    n_steps: int
     adam: Adam
     frames: Array
     """A batch's frames, then the frames that followed them."""
     features: Array
     """The same memory, read as floats."""
     steps: Array
+    """Each with the rewards and discounts of the later steps that its target covers."""
+    following: Array
+    """The slots of the frames that followed."""
     target_values: Array
 
 
@@ -56,8 +60,14 @@ def _fetch(frames: Array, steps: Array, slots: Array, learner: Learner) -> None:
             prefetch(frames, coming + 2)  # where the following frame ends
             prefetch(steps, coming)
         if i >= 0:
-            first, following = frames[slots[i]], frames[_following(slots[i], len(frames))]
             learner.steps[i] = steps[slots[i]]
+            step, slot = learner.steps[i], _following(slots[i], len(frames))
+            for _ in range(learner.n_steps - 1):
+                if steps[slot].greedy:
+                    step.reward += step.discount * steps[slot].reward
+                    step.discount *= steps[slot].discount
+                    slot = _following(slot, len(frames))
+            first, following, learner.following[i] = frames[slots[i]], frames[slot], slot
             for word in range(len(first)):
                 batch[i, word], batch[batch_size + i, word] = first[word], following[word]
 
@@ -81,13 +91,12 @@ def _evaluate_target(net: Net, learner: Learner, batch_size: int) -> None:
 
 
 @internal
-def _output_errors(net: Net, learner: Learner, masks: Array, slots: Array) -> None:
+def _output_errors(net: Net, learner: Learner, masks: Array) -> None:
     """The derivative of the mean squared error from the double Q-learning targets."""
-    last, batch_size = net.layers[-1], len(slots)
+    last, batch_size = net.layers[-1], len(learner.steps)
     values, errors = net.activations[:, last.writes :], net.errors[:, last.writes :]
-    for i, slot in enumerate(slots):
-        step, following = learner.steps[i], _following(slot, len(masks))
-        chosen = best_action(values[batch_size + i], masks, following)
+    for i, step in enumerate(learner.steps):
+        chosen = best_action(values[batch_size + i], masks, learner.following[i])
         target = step.reward + step.discount * learner.target_values[i, chosen]
         for column in range(0, last.outputs, LANES):
             store(errors, i, column, zeros())
@@ -113,7 +122,7 @@ def train(
         read_frames(net, learner.frames)
         _evaluate_target(net, learner, len(slots))
         forward_read(net, learner.online, learner.frames, NONE_SKIPPED)
-        _output_errors(net, learner, masks, slots)
+        _output_errors(net, learner, masks)
         backward(net, learner.online, learner.adam.gradient, len(slots))
         norm = gradient_norm(learner.adam.gradient)
         if not np.isfinite(norm):

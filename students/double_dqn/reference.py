@@ -57,6 +57,12 @@ class TorchBackend:
     def _loss(self, replay: Replay, slots: np.ndarray, scaling: Scaling) -> Tensor:
         tensor = self.online.tensor
         steps, following = replay.steps[slots], (slots + 1) % len(replay.steps)
+        for _ in range(self._settings.n_steps - 1):
+            # After a random action, later rewards would not be those of the greedy policy.
+            later = replay.steps[following]
+            steps["reward"] += np.where(later["greedy"], steps["discount"] * later["reward"], 0)
+            steps["discount"] *= np.where(later["greedy"], later["discount"], 1)
+            following = (following + later["greedy"]) % len(replay.steps)
         frames, next_frames = replay.frames[slots], replay.frames[following]
         for features in (frames, next_frames) if len(scaling.shift) else ():
             normalize_features(features.view(np.float32), scaling.shift, scaling.scale)

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-STEP = np.dtype([("action", np.int32), ("reward", np.float32), ("discount", np.float32)])
+STEP = np.dtype([("action", "i4"), ("reward", "f4"), ("discount", "f4"), ("greedy", "i4")])
 """What followed a frame. The discount is 0 if the episode terminated, but not if truncated."""
 
-Step = tuple[int, float, float]
+Step = tuple[int, float, float, bool]
 
 NO_ACTION = -1
 """Marks the newest frame and the last of each episode, from which no transition starts."""
 
-NO_STEP = (NO_ACTION, 0.0, 0.0)
+NO_STEP = (NO_ACTION, 0.0, 0.0, False)
 
 
 class Scaling(NamedTuple):
@@ -62,7 +62,7 @@ class Replay:
         self.steps[slots[:-1]] = np.fromiter(steps, STEP, len(steps))
         self.frames[slots[1:]] = frames
         self.newest, self.filled = int(slots[-1]), min(self.filled + len(frames), size)
-        self._actions[self.newest] = NO_ACTION
+        self.steps[self.newest] = NO_STEP
         if not len(self.masks) and any(mask is not None for mask in masks):
             self.masks = np.ones((size, self.masks.shape[1]), np.int8)
         if len(self.masks):

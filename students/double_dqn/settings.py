@@ -12,6 +12,7 @@ GENERAL: dict[str, Any] = {
     "collect_steps": 100,
     "learning_rate": 1e-3,
     "discount": 0.99,
+    "n_steps": 5,
     "tau": 0.02,
     "max_grad_norm": 5.0,
     "epsilon_steps": 10_000,
@@ -38,6 +39,7 @@ _PAPER: dict[str, Any] = {
     "collect_steps": 500,
     "learning_rate": 1e-4,
     "discount": 0.99,
+    "n_steps": 1,
     "tau": 1e-3,
     "epsilon_steps": 9_000,
     "final_epsilon": 0.1,
@@ -64,6 +66,7 @@ class Settings:
     collect_steps: int
     learning_rate: float
     discount: float
+    n_steps: int
     tau: float
     max_grad_norm: float
     epsilon_steps: int

@@ -47,6 +47,7 @@ class DoubleDQN:
         collect_steps: The steps between two rounds of updates.
         learning_rate: Adam's learning rate.
         discount: The discount γ.
+        n_steps: The most rewards in a target. It stops short of a random action.
         tau: How far the target network moves towards the online one at each update.
         max_grad_norm: The gradient is clipped to this norm.
         epsilon_steps: The steps over which the chance of a random action falls from 1.
@@ -78,6 +79,7 @@ class DoubleDQN:
         collect_steps: Count | None = None,
         learning_rate: Positive | None = None,
         discount: Share | None = None,
+        n_steps: Count | None = None,
         tau: Annotated[float, Field(gt=0, le=1)] | None = None,
         max_grad_norm: Positive | None = None,
         epsilon_steps: Annotated[int, Field(ge=0)] | None = None,
@@ -183,13 +185,13 @@ class DoubleDQN:
         for _ in range(steps):
             if env is not self._env or not self._in_episode:
                 self._begin_episode(env)
-            action = self._choose_action()
+            action, greedy = self._choose_action()
             observation, reward, terminated, truncated, info = env.step(self._first_action + action)
             if remembers:
                 self._encoder.remember(self._first_action + action)
             discount = 0.0 if terminated else settings.discount
             reward = float(reward) * settings.reward_scale
-            self._observe((action, reward, discount), observation, info)
+            self._observe((action, reward, discount, greedy), observation, info)
             self._in_episode = not (terminated or truncated)
             self.steps += 1
             if self.steps % settings.collect_steps == 0:
@@ -223,13 +225,14 @@ class DoubleDQN:
             table = np.array(steps)
             self._rewards.learn(table[:, [1]], table[:, [0]] == NO_ACTION)
 
-    def _choose_action(self) -> int:
+    def _choose_action(self) -> tuple[int, bool]:
+        """An action, and whether it is the network's rather than a random one."""
         mask = self._mask
         allowed = range(self._layout.actions) if mask is None else mask.nonzero()[1]
         if not len(allowed):
             raise PluginError(f"the task allows no action at step {self.steps}")
         if self._exploring.random() < self._settings.epsilon(self.steps):
-            return int(allowed[int(self._exploring.random() * len(allowed))])
+            return int(allowed[int(self._exploring.random() * len(allowed))]), False
         situation = self._features if mask is None else self._features + mask.tobytes()
         action = self._greedy_actions.get(situation)
         if action is None:
@@ -238,7 +241,7 @@ class DoubleDQN:
                 features = self._observations.normalize(self._layout.frames(features)).tobytes()
             action = self._backend.online.best_one(features, mask)
             self._greedy_actions[situation] = action
-        return action
+        return action, True
 
     def _train(self) -> None:
         settings = self._settings

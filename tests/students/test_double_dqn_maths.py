@@ -100,11 +100,39 @@ def test_the_online_network_chooses_and_the_target_network_values(
         nets.online.load_weights(table([7, 7, expected + offset, 7], [2, 9, 5, 1]))
         nets.target.load_weights(table([8, 8, 8, 8], [6, 4, 3, 20]))
         replay = Replay(1, words=1, actions=4)
-        replay.extend([NO_STEP, (2, 1.0, discount)], np.array([[0b01], [0b10]]), [None, mask])
+        replay.extend([NO_STEP, (2, 1.0, discount, True)], np.array([[0b01], [0b10]]), [None, mask])
         nets.train(replay, np.zeros((1, 1), np.int64))
         # Adam's first step is one learning rate long, towards the target, for the action taken.
         step = [0, 0, -0.01 * np.sign(offset), 0]
         assert nets.online.weights()["head.0.bias"] == pytest.approx(step, abs=1e-6)
+
+
+# The rewards are 1, 2 and 4, the discount is 0.5, and every later state is worth 16.
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    ("n_steps", "second", "expected"),
+    [
+        (1, (0, 2.0, 0.5, True), 1 + 16 / 2),
+        (2, (0, 2.0, 0.5, True), 1 + 2 / 2 + 16 / 4),
+        (5, (0, 2.0, 0.5, True), 1 + 2 / 2 + 4 / 4 + 16 / 8),  # the replay has no more
+        (5, (0, 2.0, 0.5, False), 1 + 16 / 2),  # a random action
+        (5, NO_STEP, 1 + 16 / 2),  # a time limit
+        (2, (0, 2.0, 0.0, True), 1 + 2 / 2),  # a terminal step
+    ],
+)
+def test_a_target_takes_in_the_rewards_of_the_greedy_steps_that_follow(
+    backend, n_steps, second, expected
+):
+    for offset in (-0.001, 0.001):
+        options = {"backend": backend, "hidden": [2], "batch_size": 1, "n_steps": n_steps}
+        nets = student_for(Noise(spaces.Discrete(2), actions=4), **options)._backend
+        nets.online.load_weights(table([7, 7, expected + offset, 7], [0, 0, 0, 0]))
+        nets.target.load_weights(table([8, 8, 8, 8], [16, 16, 16, 16]))
+        replay = Replay(3, words=1, actions=4)
+        steps = [NO_STEP, (2, 1.0, 0.5, False), second, (0, 4.0, 0.5, True)]
+        replay.extend(steps, np.array([[0b01], [0b10], [0b10], [0b10]]), [None] * 4)
+        nets.train(replay, np.zeros((1, 1), np.int64))
+        assert np.sign(nets.online.weights()["head.0.bias"][2]) == -np.sign(offset)
 
 
 @pytest.mark.parametrize(("terminates", "value"), [(False, 1 / (1 - 0.8)), (True, 1 / (1 - 0.4))])
@@ -127,7 +155,7 @@ def test_the_robots_q_values_near_the_exact_ones():
 def test_the_replay_samples_its_latest_transitions_evenly_and_none_across_episodes(at_once):
     replay = Replay(9, words=1, actions=2)
     frames = np.cumsum([100, 1, 1, 1] * 5)[:, None]
-    steps = [(0, frames[i - 1, 0], 0.9) if i % 4 else NO_STEP for i in range(20)]
+    steps = [(0, frames[i - 1, 0], 0.9, True) if i % 4 else NO_STEP for i in range(20)]
     for start in range(0, 20, at_once):
         part = slice(start, start + at_once)
         replay.extend(steps[part], frames[part], [None] * len(frames[part]))
