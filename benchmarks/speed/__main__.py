@@ -11,6 +11,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 os.environ.update(XLA_FLAGS="--xla_cpu_multi_thread_eigen=false")
 
 import compiled_jax
+import outside
 import ppo
 import training
 import vector
@@ -23,6 +24,7 @@ PARTS = {
     "jax": compiled_jax,
     "worlds": worlds,
     "vector": vector,
+    "outside": outside,
     "studies": whole_studies,
 }
 

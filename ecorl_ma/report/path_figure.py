@@ -1,11 +1,12 @@
 """The figure of each teacher's path through two knobs, with the student's success on the way."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
 
@@ -14,10 +15,11 @@ from ecorl_ma.report.drawing import draw_step_axis
 from ecorl_ma.report.labels import SIZE, fitted, height, shortened
 from ecorl_ma.report.panels import with_missing_runs
 from ecorl_ma.results.summary import Findings
-from ecorl_ma.support.style import RULE, PaperFigure
+from ecorl_ma.support.style import MUTED, RULE, PaperFigure
 from ecorl_ma.support.text import setting, wrapped
 
 _SPANS = 40
+_COLOURS = "viridis"
 _MOST_SETTINGS = 12  # of one knob; a longer list is thinned evenly
 _PLOT_INCHES = 1.15
 
@@ -33,9 +35,12 @@ def paths_figure(findings: Findings, width: float) -> Figure | None:
             paths[name] = path_of([run.lessons() for run in runs], knobs[name], steps)
     if not paths:
         return None
-    every = pd.concat(paths.values())
+    # Several worlds are in episodes of many settings at once, and the log gives a lesson only one.
+    mixed = [name for name, arm in findings.trained.items() if arm.episodic and arm.worlds > 1]
+    coloured = [path for name, path in paths.items() if name not in mixed]
+    every = pd.concat(coloured or paths.values())
     # A life has no episodes, and in some tasks an episode has many solves.
-    by_episode = all(path["per_episode"].max() <= 1 + 1e-9 for path in paths.values())
+    by_episode = all(path["per_episode"].max() <= 1 + 1e-9 for path in coloured)
     fastest = max(1, every["per_1000_steps"].quantile(0.95))
     norm = Normalize(0, 1) if by_episode else PowerNorm(0.5, 0, fastest)
 
@@ -49,7 +54,7 @@ def paths_figure(findings: Findings, width: float) -> Figure | None:
         axes = figure.add_subplot(rows, columns, place + 1)
         success = path["per_episode" if by_episode else "per_1000_steps"]
         dot = (72 * (width / columns - 0.9) / _SPANS * 1.3) ** 2
-        dots = _draw_path(axes, path, success, norm, dot)
+        _draw_path(axes, path, None if name in mixed else success, norm, dot)
         _draw_setting_axis(axes, *knobs[name])
         draw_step_axis(axes)
         axes.grid(False)
@@ -57,9 +62,12 @@ def paths_figure(findings: Findings, width: float) -> Figure | None:
         axes.set_title(titles[name], size=SIZE, pad=3)
         if place < len(paths) - columns:
             axes.set_xlabel("")
-    bar = figure.colorbar(dots, ax=figure.axes, location="bottom", aspect=30, shrink=0.7, pad=0.01)
-    bar.set_label("share of episodes solved" if by_episode else "solves in 1,000 steps", size=SIZE)
-    bar.outline.set_visible(False)
+    if coloured:
+        scale = ScalarMappable(norm, _COLOURS)
+        label = "share of episodes solved" if by_episode else "solves in 1,000 steps"
+        bar = figure.colorbar(scale, None, figure.axes, location="bottom", aspect=30, shrink=0.7)
+        bar.set_label(label, size=SIZE)
+        bar.outline.set_visible(False)
     return figure
 
 
@@ -123,18 +131,19 @@ def _places(knob: Knob, lessons: pd.DataFrame) -> np.ndarray:
 
 
 def _draw_path(
-    axes: Axes, path: pd.DataFrame, success: pd.Series, norm: Normalize, dot: float
-) -> PathCollection:
+    axes: Axes, path: pd.DataFrame, success: pd.Series | None, norm: Normalize, dot: float
+) -> None:
     order = path["share"].argsort().to_numpy()  # the large dots on top
-    return axes.scatter(
+    colour: dict[str, Any] = {"color": MUTED}
+    if success is not None:
+        colour = {"c": success.iloc[order], "norm": norm, "cmap": _COLOURS}
+    axes.scatter(
         path["step"].iloc[order],
         path["height"].iloc[order],
         s=dot * np.sqrt(path["share"].iloc[order]),
-        c=success.iloc[order],
-        norm=norm,
-        cmap="viridis",
         linewidths=0,
         rasterized=True,
+        **colour,
     )
 
 

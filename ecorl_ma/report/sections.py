@@ -110,9 +110,9 @@ SECTIONS = {
         "Each teacher's path through two knobs",
         "A dot is a setting that the students trained at, over all finished seeds; higher is "
         "harder. Its size shows how much of that stretch of training they spent there, and its "
-        "colour how often they succeeded there. A teacher that moved more than two knobs is shown "
-        "on the two "
-        "with the fewest settings.",
+        "colour how often they succeeded there. With episodes in several worlds it is grey, since "
+        "the log does not say at which setting each solve came. A teacher that moved more than two "
+        "knobs is shown on the two with the fewest settings.",
         draw=paths_figure,
     ),
     "visits": Section(

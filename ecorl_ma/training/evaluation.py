@@ -17,6 +17,7 @@ from ecorl_ma.support.seeding import split_seed, validation_task_seeds
 
 VALIDATION_SHARE = 0.25
 _ENOUGH_TASKS = _ENOUGH_VALIDATIONS = 10
+_FEWEST_VALIDATIONS = 4
 
 
 def validation_for(task: Task, asked: Validation | Mapping[str, Any] | None) -> Validation:
@@ -30,7 +31,8 @@ def usual_validation(
 
     Where validation is as slow as training it gets `VALIDATION_SHARE` of the run's `steps`,
     reckoning that every level lasts to its limit. A curve first gives up levels, down to 10, then
-    points, down to the first and the last, and then the remaining levels.
+    points, down to 4, and then the remaining levels. Too few levels make `auc` noisy, which its
+    interval shows, but too few points make it wrong.
     """
     changes = dict(asked)
     every = whole_lessons(max(task.defaults.eval_every for task in tasks), lessons)
@@ -42,7 +44,7 @@ def usual_validation(
     plays = int(steps * VALIDATION_SHARE) // longest
     levels = max(each.tasks for each in protocols)
     if "tasks" not in asked and len(slow) == len(tasks):
-        wanted = min(max(plays // _ENOUGH_VALIDATIONS, _ENOUGH_TASKS), plays // 2)
+        wanted = min(max(plays // _ENOUGH_VALIDATIONS, _ENOUGH_TASKS), plays // _FEWEST_VALIDATIONS)
         if (fewer := max(wanted, *(task.fewest_validation_tasks or 1 for task in slow))) < levels:
             changes["tasks"] = levels = fewer
     gaps, common = max(1, plays // levels - 1), math.lcm(*lessons)

@@ -51,3 +51,11 @@ def test_only_teachers_that_moved_two_knobs_are_drawn(tmp_path, episodes, scale,
     assert plot.get_title(loc="left") == "two (1 failed)" and scale in bar.get_xlabel()
     assert plot.get_ylabel() == KNOBS[0].name.replace("_", " ")
     assert set(plot.collections[0].get_array()) == {shown}
+
+
+def test_episodes_in_several_worlds_are_not_credited_to_a_lessons_one_setting(tmp_path):
+    lessons = {"set_spawn_distance": np.arange(10).clip(2), "solves": 4, "episodes": 4}
+    lessons["set_dynamics"] = np.linspace(0, 1, 10)
+    arm = Arm("many", [0.1], lessons=lessons, record={"episodic": True, "worlds": 4})
+    [plot] = draw_figure(read_findings(write_study(tmp_path, [arm])), "paths").axes
+    assert len(plot.collections[0].get_offsets()) == 10 and plot.collections[0].get_array() is None

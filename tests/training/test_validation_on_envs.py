@@ -47,7 +47,8 @@ def test_validation_takes_at_most_a_quarter_of_the_steps(horizon, steps, asked):
     levels, points = task.validation_with(changes).tasks, len({*range(0, steps, every), steps})
     assert every % 500 == 0
     assert points * levels * plays * horizon <= steps / 4 or (points, levels) == (2, 1)
-    assert levels >= 10 or points == 2 or levels == 1
+    assert levels >= 10 or points < 8
+    assert points >= 4 or levels == 1 or every == task.defaults.eval_every
 
 
 def test_what_the_user_or_a_built_in_task_sets_is_kept():
