@@ -47,6 +47,22 @@ def compiled_with(**options: Any) -> Callable[[Function], Function]:
     return decorate
 
 
+def unchecked(kernel: Any) -> Callable[..., Any]:
+    """`kernel` without numba's check of argument types, which costs more than a world's step.
+
+    Every call must have the types of the first, and its arrays the same layout.
+    """
+    entry = None if hasattr(kernel, "compile") else kernel  # the compiler may be turned off
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry
+        if entry is None:
+            entry = kernel.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return call
+
+
 @functools.cache
 def _has_room(folder: Path) -> bool:
     """numba raises if it cannot write to its cache, even in the middle of a run."""

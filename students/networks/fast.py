@@ -1,13 +1,12 @@
 """A network on the compiled layers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
-import numba
 import numpy as np
 
+from ecorl_ma.support.compiled import unchecked
 from students.networks.backend import not_finite
 from students.networks.layers import Net, choose, compiled
 from students.networks.plan import Plan, aligned_copy
@@ -105,8 +104,9 @@ class _OneFrame:
         octets = frame.view(np.uint8)[0]
         features = np.zeros(layout.feature_bytes, np.uint8) if layout.binary else octets
         self._features = features.data
-        self._pack = _bound(_pack_bits, features, octets) if layout.binary else None
-        self._choose = _bound(choose, plan.net(1), parameters, frame, self._mask, self._action)
+        self._pack = partial(unchecked(_pack_bits), features, octets) if layout.binary else None
+        arguments = plan.net(1), parameters, frame, self._mask, self._action
+        self._choose = partial(unchecked(choose), *arguments)
 
     def best(self, features: bytes, mask: np.ndarray | None) -> int:
         self._features[:] = features
@@ -117,10 +117,6 @@ class _OneFrame:
         if not self._choose():
             raise not_finite("outputs")
         return self._action.item()
-
-
-def _bound(kernel: Any, *arguments: Any) -> Callable[[], Any]:
-    return partial(kernel.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 
 @compiled

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ecorl_ma.worlds.kernels import unchecked
+from ecorl_ma.support.compiled import unchecked
 from students.networks.actions import Amounts
 from students.networks.adam import Adam, Rates
 from students.networks.backend import not_finite

@@ -15,14 +15,15 @@ from ecorl_ma.core.knobs import Knob, check_shaping
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.task import Task, Validation
 from ecorl_ma.core.world import Event, Spawns, Tallies, Transition, Trials, World, WorldBatch
+from ecorl_ma.support.compiled import unchecked
 from ecorl_ma.support.errors import unknown
 from ecorl_ma.support.options import Count, checked
 from ecorl_ma.worlds.food import drawing, physics
 from ecorl_ma.worlds.food.arenas import Arenas
 from ecorl_ma.worlds.food.forager import forage
 from ecorl_ma.worlds.food.physics import ANYWHERE, action_of
-from ecorl_ma.worlds.kernels import spawn_taker, unchecked
 from ecorl_ma.worlds.recall import recall_below
+from ecorl_ma.worlds.spawns import spawn_taker
 from ecorl_ma.worlds.tuned import SETTINGS
 
 MOST_FOOD = 500

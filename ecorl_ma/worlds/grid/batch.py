@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ecorl_ma.support.compiled import unchecked
 from ecorl_ma.worlds.grid import rules
 from ecorl_ma.worlds.grid.blueprint import Blueprint
 from ecorl_ma.worlds.grid.state import EMPTY, NOWHERE, TILE, WALL, WORLD, Scene
-from ecorl_ma.worlds.kernels import unchecked
 
 _set_knobs, _set_head_start = unchecked(rules.set_knobs), unchecked(rules.set_head_start)
 

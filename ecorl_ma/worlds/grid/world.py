@@ -9,11 +9,12 @@ import numpy as np
 
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.world import Event, Spawns, Tallies, Transition, Trials, World, WorldBatch
+from ecorl_ma.support.compiled import unchecked
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.worlds.grid import drawing, planner, rules
 from ecorl_ma.worlds.grid.batch import Batch
 from ecorl_ma.worlds.grid.state import EMPTY, SOLVE_REWARD, TILE, WALL, WORLD, Scene
-from ecorl_ma.worlds.kernels import spawn_taker, unchecked
+from ecorl_ma.worlds.spawns import spawn_taker
 
 MAX_AGE = 2**31 - 1
 INT8 = np.dtype(np.int8)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ecorl_ma.core.levels import Level
 from ecorl_ma.core.world import Event, Transition, Trials, World, WorldBatch
+from ecorl_ma.support.compiled import unchecked
 from ecorl_ma.support.errors import InputError
-from ecorl_ma.worlds.kernels import unchecked
 from ecorl_ma.worlds.maze import drawing, rules
 from ecorl_ma.worlds.maze.batch import Batch
 

@@ -1,29 +1,11 @@
-"""What the compiled worlds share: quick calls into their kernels, and their tally of spawns."""
+"""The compiled worlds' tally of spawns."""
 
 from collections.abc import Callable
-from typing import Any
 
-import numba
 import numpy as np
 
 from ecorl_ma.core.world import Tallies
-from ecorl_ma.support.compiled import compiled_with
-
-
-def unchecked(kernel: Any) -> Callable[..., Any]:
-    """`kernel` without numba's check of argument types, which costs more than a world's step.
-
-    Every call must have the types of the first, and its arrays the same layout.
-    """
-    entry = None if hasattr(kernel, "compile") else kernel  # the compiler may be turned off
-
-    def call(*arguments: Any) -> Any:
-        nonlocal entry
-        if entry is None:
-            entry = kernel.compile(tuple(map(numba.typeof, arguments)))
-        return entry(*arguments)
-
-    return call
+from ecorl_ma.support.compiled import compiled_with, unchecked
 
 
 @compiled_with(_nrt=False)
