@@ -13,6 +13,8 @@ class Fixed:
             held there.
     """
 
+    ignores_episodes = True
+
     @checked
     def __init__(self, **values: KnobValue) -> None:
         self.values = values

@@ -21,6 +21,7 @@ class Linear(ControlsKnobs):
     """
 
     revision = 2
+    ignores_episodes = True
 
     @checked
     def __init__(

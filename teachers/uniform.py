@@ -11,6 +11,7 @@ class Uniform(ControlsKnobs):
     """
 
     needs_order = False
+    ignores_episodes = True
 
     @checked
     def __init__(self, *, knobs: KnobNames = ()) -> None:

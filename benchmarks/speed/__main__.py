@@ -1,6 +1,6 @@
 """Every speed figure of docs/performance.md, in one run: `python benchmarks/speed`.
 
-It takes about a quarter of an hour, and needs two idle cores and the `dev` extra.
+It takes about ten minutes, and needs two idle cores and the `dev` extra.
 """
 
 import argparse

@@ -19,9 +19,10 @@ import ecorl_ma
 from ecorl_ma.study.options import USUAL_TASK
 
 PPO_TASKS = {
-    "in a life": (USUAL_TASK, False),
-    "in episodes": (USUAL_TASK, True),
-    "on float inputs": ("food-collector", False),
+    "in a life": (USUAL_TASK, False, "none"),
+    "in episodes": (USUAL_TASK, True, "none"),
+    "in episodes that are recorded for the teacher": (USUAL_TASK, True, lambda report: {}),
+    "on float inputs": ("food-collector", False, "none"),
 }
 DQN_STEPS = 4000
 
@@ -35,8 +36,8 @@ def rows(rounds: int) -> Iterator[Measurement]:
         warnings.filterwarnings("ignore", "Explicitly requested dtype")  # by rejax itself
 
         peers: dict[str, tuple[Timer, float]] = {}
-        for label, (task, episodic) in PPO_TASKS.items():
-            run = ppo.warm_run(task, episodic)
+        for label, (task, episodic, teacher) in PPO_TASKS.items():
+            run = ppo.warm_run(task, episodic, teacher)
             if task not in peers:
                 peers[task] = _compiled(_their_ppo(rejax, run), ppo.LESSON, 10)
             yield _row(f"A `ppo` step {label}", rounds, ppo.training(run, 25), *peers[task])

@@ -45,15 +45,15 @@ def rows(rounds: int) -> Iterator[Measurement]:
     yield Measurement("Its update's share of the matrix-multiply peak", detail, f"{share:.0%}")
 
 
-def warm_run(task: str, episodic: bool) -> ecorl_ma.Run:
-    run = _run(task, OURS, episodic)
+def warm_run(task: str, episodic: bool, teacher: object = "none") -> ecorl_ma.Run:
+    run = _run(task, OURS, episodic, teacher)
     run.train(WARM_UP)
     return run
 
 
-def _run(task: str, student: str, episodic: bool) -> ecorl_ma.Run:
+def _run(task: str, student: str, episodic: bool, teacher: object = "none") -> ecorl_ma.Run:
     options = {"worlds": WORLDS, "lesson_steps": LESSON, "eval_every": 0, "episodic": episodic}
-    return ecorl_ma.Run(task, "none", student, steps=10**5 * LESSON, **options)
+    return ecorl_ma.Run(task, teacher, student, steps=10**5 * LESSON, **options)
 
 
 def training(run: ecorl_ma.Run, lessons: int) -> Timer:

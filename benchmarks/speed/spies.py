@@ -14,7 +14,7 @@ def first_step(report: LessonReport) -> Shaping:
 
 
 def peak_memory(report: LessonReport) -> Shaping:
-    if report.step + report.lesson_steps == report.budget:
+    if report.step + report.lesson_steps >= report.budget:
         unit = 1 if sys.platform == "darwin" else 1024
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6)
     return {}

@@ -168,6 +168,8 @@ class Teacher(Protocol):
       before training, with the last `info` of a random episode.
     * `ranges(context)` returns what `tune` searches: by option, `(low, high)` or a list of choices.
     * `needs_values = True` declares that the teacher reads `Episode.values`.
+    * `ignores_episodes = True` leaves `report.episodes` empty, which saves recording them. A
+      subclass does not inherit it.
     """
 
     def decide(self, report: LessonReport) -> Shaping:

@@ -254,7 +254,8 @@ class Curriculum:
             self._decide(teaching)  # before anything is placed, so that the first layout is shaped
 
         policy_of = self._policy if teaching.needs_values else None
-        recorder = Recorder(teaching.note_episode, policy_of) if game.episodic else None
+        records = game.episodic and teaching.needs_episodes
+        recorder = Recorder(teaching.note_episode, policy_of) if records else None
         classroom = Classroom(self._new_pool(seed, ledger.clock), ledger, self._asked(), recorder)
         classroom.begin_lesson(classroom.asked)
         self._life, self._saved = _Life(teaching, classroom), None

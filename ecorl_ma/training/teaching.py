@@ -50,6 +50,8 @@ class Teaching:
         self._unreported: dict[str, list[Episode]] = {name: [] for name in methods}
         self.decides, self.chooses_levels = "decide" in methods, "next_level" in methods
         self.needs_values: bool = getattr(self.teacher, "needs_values", self.chooses_levels)
+        # Not inherited, since a subclass may well read them.
+        self.needs_episodes = not vars(type(self.teacher)).get("ignores_episodes")
         self.probes = make_probes(self.needs_values)
         self.seconds = {"probes": 0.0, "teacher": 0.0}
         self._notes: list[str] = []

@@ -160,10 +160,15 @@ class Encoder:
 
     def encode(self, observations: Any) -> np.ndarray:
         """The frames for a batch of observations; with one row, also for a single observation."""
-        return self._layout.frames(self.read(observations))
+        features = self._filled(observations)
+        packed = np.packbits(features, 1, "little") if self._layout.binary else features.copy()
+        return packed.view(np.uint32)
 
     def read(self, observations: Any) -> bytes:
         """The features of those frames, not yet packed: quicker to get, and fit to be a key."""
+        return self._filled(observations).tobytes()
+
+    def _filled(self, observations: Any) -> np.ndarray:
         for path, codes, features in self._parts:
             value = observations
             for key in path:
@@ -176,7 +181,7 @@ class Encoder:
         for pictures in self._pictures if self._layout.scales_pictures else ():
             if pictures.max() > LARGEST_CODE:
                 pictures[pictures.max(axis=1) > LARGEST_CODE] /= 255
-        return self._features.tobytes()
+        return self._features
 
     def encode_episodes(self, observations: Any, starts: np.ndarray, actions: Any) -> np.ndarray:
         """The frames for rows that are successive steps: each remembers the rows before it."""

@@ -225,3 +225,17 @@ def test_a_world_without_reset_to_plays_levels_too():
     expected = np.random.default_rng(5).random(3).sum()
     assert len(told) == 3
     assert all(math.isclose(episode.reward, expected) for episode in told)
+
+
+def test_a_subclass_of_a_teacher_that_ignores_episodes_is_told_of_them():
+    class Deaf:
+        ignores_episodes, told = True, 0
+
+        def decide(self, report):
+            self.told += len(report.episodes)
+            return {}
+
+    class Listens(Deaf):
+        pass
+
+    assert (trained(Deaf).teacher.told, trained(Listens).teacher.told) == (0, 10)
