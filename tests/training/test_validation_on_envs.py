@@ -69,10 +69,10 @@ def test_a_run_and_a_study_both_follow_the_rule(tmp_path, no_page):
     run = ecorl_ma.Run(task, "none", Walker, **options)
     options |= {"seeds": 1, "workers": 1, "out": tmp_path, "keep_checkpoints": True}
     found = ecorl_ma.compare(task, "none", "random", **options)
-    assert run.validation.tasks == found.student().run.arm.validation.tasks == 5
+    assert run.validation.tasks == found.student().run.arm.validation.tasks == 2
     longer = ecorl_ma.compare(task, "none", "random", **options | {"steps": 4000})
     assert list(longer.curves["step"]) == [0, 4000]
-    assert longer.student().run.arm.validation.tasks == 5
+    assert longer.student().run.arm.validation.tasks == 2
 
 
 def test_a_dry_run_estimates_the_time_from_the_envs_speed(ecorl, tmp_path, monkeypatch):
