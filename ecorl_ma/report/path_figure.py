@@ -65,7 +65,9 @@ def paths_figure(findings: Findings, width: float) -> Figure | None:
     if coloured:
         scale = ScalarMappable(norm, _COLOURS)
         label = "share of episodes solved" if by_episode else "solves in 1,000 steps"
-        bar = figure.colorbar(scale, None, figure.axes, location="bottom", aspect=30, shrink=0.7)
+        bar = figure.colorbar(
+            scale, None, figure.axes, location="bottom", aspect=30, shrink=0.7, pad=0.01
+        )
         bar.set_label(label, size=SIZE)
         bar.outline.set_visible(False)
     return figure
