@@ -118,9 +118,11 @@ class Layout:
 
     def frames(self, features: bytes) -> np.ndarray:
         """The frames for what `Encoder.read` gave, in one call or in several that were joined."""
-        octets = np.frombuffer(features, np.uint8)
-        packed = np.packbits(octets, bitorder="little") if self.binary else octets.copy()
-        return packed.view(np.uint32).reshape(-1, self.words)
+        return self.packed(np.frombuffer(features, np.uint8).reshape(-1, self.feature_bytes))
+
+    def packed(self, rows: np.ndarray) -> np.ndarray:
+        """A new frame for each row of features."""
+        return (np.packbits(rows, 1, "little") if self.binary else rows.copy()).view(np.uint32)
 
     def features(self, frames: np.ndarray) -> list[np.ndarray]:
         """The float32 inputs of each tower."""
@@ -160,9 +162,7 @@ class Encoder:
 
     def encode(self, observations: Any) -> np.ndarray:
         """The frames for a batch of observations; with one row, also for a single observation."""
-        features = self._filled(observations)
-        packed = np.packbits(features, 1, "little") if self._layout.binary else features.copy()
-        return packed.view(np.uint32)
+        return self._layout.packed(self._filled(observations))
 
     def read(self, observations: Any) -> bytes:
         """The features of those frames, not yet packed: quicker to get, and fit to be a key."""
