@@ -192,7 +192,7 @@ class CompiledPool(Pool):
         if getattr(actions, "shape", None) != self._shape:
             check_one_each(actions, self.count)
             actions = np.ravel(actions)
-        self._actions[:] = actions  # the kernel checks their range
+        self._actions[...] = actions  # the kernel checks their range
         if resting:
             return self._step_some(resting)
         if self._seen:

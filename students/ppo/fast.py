@@ -53,6 +53,7 @@ class KernelBackend(KernelTrainer):
         self.critic = KernelNetwork(critic_plan, learner.parameters[split:end])
         acting = learner.actor, learner.parameters, learner.head, np.arange(most)
         self._sample = partial(unchecked(kernel.sample), *acting)
+        self._train = partial(unchecked(kernel.train), learner, self._loss, self._rates)
         self._compile(Rollout(1, 1, layout), settings)
 
     def _compile(self, blank: Rollout, settings: Settings) -> None:
@@ -76,8 +77,7 @@ class KernelBackend(KernelTrainer):
             raise not_finite("action probabilities")
 
     def train(self, samples: Samples, order: np.ndarray, normalize: bool = False) -> None:
-        rules = self._loss, self._rates, normalize
-        done = kernel.train(self._learner, *rules, samples, order, self._updates)
+        done = self._train(normalize, samples, order, self._updates)
         if done == kernel.NOT_FINITE:
             self._learner.adam.gradient[:] = 0
             raise not_finite("loss")

@@ -1,7 +1,8 @@
 """The steps collected between two rounds of updates, and their advantages."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,6 +52,15 @@ class Rollout:
         self.next_frames = np.zeros_like(self.frames)
         """The frame that a step led to. It is kept only where the next row does not hold it."""
         self.filled = 0
+
+    @cached_property
+    def steps(self) -> list[tuple[np.ndarray, ...]]:
+        """Views of each step's rows, which are quicker to write to than the arrays by index."""
+        acting = self.frames, self.masks, self.draws, self.actions, self.log_probabilities
+        return list(zip(*acting, self.rewards, self.terminated, self.truncated, strict=True))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "steps"}
 
     def samples(
         self, critic: Callable[[np.ndarray], np.ndarray], settings: Settings, factor: float = 1.0

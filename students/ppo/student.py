@@ -170,6 +170,7 @@ class PPO:
     def _step(self, row: int, may_be_cut: bool) -> None:
         """Take one step in every world, and write it into this row of the rollout."""
         rollout, encoder, layout = self._rollout, self._encoder, self._layout
+        kept, allowed, draws, own, logs, rewards, terminated, truncated = rollout.steps[row]
         observations, masks, starts = self._worlds.observe()
         if layout.remembers:
             encoder.forget(starts)
@@ -177,22 +178,19 @@ class PPO:
         if self._observations.enabled:
             self._observations.learn(frames)
             self._observations.normalize(frames)
-        rollout.frames[row], allowed = frames, rollout.masks[row]
+        kept[...] = frames
         if masks is None:
             allowed.fill(1)
         else:
             allowed[:] = checked_masks(masks, allowed.shape)
             if not np.logical_or.reduceat(allowed, layout.rule.edges[:-1], axis=1).all():
                 raise PluginError(f"the task allows no action at step {self.steps}")
-        own, logs = rollout.actions[row], rollout.log_probabilities[row]
-        self._backend.sample(frames, allowed, rollout.draws[row], own, logs)
+        self._backend.sample(frames, allowed, draws, own, logs)
 
         actions = layout.rule.for_task(own)
         if layout.remembers:
             encoder.remember(actions)  # before the env, which may write to them
-        observations, rewards, terminated, truncated = self._worlds.step(actions)
-        rollout.rewards[row], rollout.terminated[row] = rewards, terminated
-        rollout.truncated[row] = truncated
+        observations, rewards[...], terminated[...], truncated[...] = self._worlds.step(actions)
         if may_be_cut or np.count_nonzero(truncated):
             rollout.next_frames[row] = self._observations.normalize(encoder.encode(observations))
 
