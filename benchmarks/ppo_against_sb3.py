@@ -1,6 +1,6 @@
 """How `ppo`, `double-dqn` and SB3's PPO learn standard envs with no options, at equal steps.
 
-It takes about an hour of one core, most of them SB3's, and needs `gymnasium[box2d,mujoco]`.
+It takes about an hour of one core, most of it SB3's, and needs `gymnasium[box2d,mujoco]`.
 """
 
 import argparse

@@ -50,6 +50,7 @@ class Student(Protocol):
       batches `observations, masks, noise, memory` to `actions, memory`. The last three inputs may
       be None. `noise` is added to logits to draw an action, and `memory` has the module's
       `memory_size` numbers, zeros at an episode's start.
+    * `default_worlds` is the number of worlds that it trains on unless the user says, by default 1.
     * `per_agent = True` says that it has a learner for each agent of a `ParallelTask`. Each agent's
       environment is then in `env.of_agent`.
     """

@@ -69,7 +69,7 @@ def validation_fields(given: Validation | Mapping[str, Any] | str | None) -> dic
     try:
         fields = parse_options(given) if isinstance(given, str) else given or {}
         if not isinstance(fields, Mapping):
-            raise InputError(f"it sets tasks, steps or epsilon by name, which {given!r} does not")
+            raise InputError(f"it sets tasks, steps and so on by name, which {given!r} does not")
         checked = check_options(protocol, fields)
         return {"epsilon": 0.0} | checked if checked.get("sample") else checked
     except InputError as error:

@@ -167,7 +167,7 @@ class Options(Execution):
     )
     factor: Any = _option(
         None,
-        "What to compare: teacher, student, task, reward, episodic or lesson-steps.",
+        "What to compare: teacher, student, task, reward, episodic, lesson-steps or worlds.",
         unset="the first of these that varies",
     )
     baseline: Any = _option(
