@@ -93,6 +93,7 @@ nav:
       - Students: students.md
       - Stable-Baselines3: sb3.md
   - Findings:
+      - Envs that others wrote: outside-benchmark.md
       - The paper's claims: results.md
       - Each arm's numbers: results-by-arm.md
       - Teacher benchmark: teacher-benchmark.md

@@ -19,7 +19,7 @@ from scenarios.shipped import SHIPPED
 RESULTS = Path(__file__).parents[2] / "docs" / "results.md"
 TRAINING = [e.name for e in entry_points(group="ecorl_ma.scenarios") if "robot" not in e.name]
 # Tests of their own run a part of these, which is quicker.
-TRAINING = [name for name in TRAINING if name not in ("level-teachers", "teacher-benchmark")]
+TRAINING = [name for name in TRAINING if not name.endswith(("level-teachers", "-benchmark"))]
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_the_shipped_scores_are_a_full_run_on_the_reported_seeds(name):
     in_parts = name.endswith("-paper")  # the manual gives the seeds
     for _, each in runs.groupby("setup")["seed"]:
         assert list(each) == list(range(len(each) if in_parts else seeds))
-    assert runs["steps"].min() >= (25_000 if name == "teacher-benchmark" else 200_000)
+    assert runs["steps"].min() >= (25_000 if name.endswith("-benchmark") else 200_000)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SHIPPED.glob("[cfr]*.csv")))

@@ -1,6 +1,7 @@
 """Running setups in studies that all scenarios share, so that no run is made twice."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -17,6 +18,8 @@ from ecorl_ma.study.execute import run_study
 from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import Study
 from ecorl_ma.support.errors import EcorlError, InputError
+from ecorl_ma.training.evaluation import usual_validation
+from ecorl_ma.training.task_check import built_task
 
 Runs = dict[str, list[StoredRun]]
 """The finished runs of each setup, by its name."""
@@ -58,13 +61,22 @@ def _studies(wanted: Wanted, directory: Path, by_seed: bool) -> list[tuple[Path,
     turns = sorted(due, key=lambda turn: turn[::-1] if by_seed else turn)
     studies = []
     for (folder, setups), alike in groupby(turns, lambda turn: (turn[0], due[turn])):
-        arms, seeds = [setup.arm() for setup in setups], [seed for _, seed in alike]
-        studies.append((folder, Study(arms, seeds, setups[0].steps, setups[0].eval_every)))
+        studies.append((folder, _study(setups, [seed for _, seed in alike])))
     return studies
 
 
+def _study(setups: Sequence[Setup], seeds: Sequence[int]) -> Study:
+    arms, steps, every = [setup.arm() for setup in setups], setups[0].steps, setups[0].eval_every
+    if every:
+        return Study(arms, seeds, steps, every)
+    lessons = [arm.lesson_steps for arm in arms]
+    validation, every = usual_validation([built_task(arms[0].task)], {}, steps, lessons)
+    return Study(arms, seeds, steps, every, validation)
+
+
 def _study_folder(directory: Path, setup: Setup) -> Path:
-    return directory / "-".join([f"runs-{setup.steps}-by-{setup.eval_every}", *setup.suites])
+    validated = f"by-{setup.eval_every}" if setup.eval_every else re.sub(r"\W", "-", setup.task)
+    return directory / "-".join([f"runs-{setup.steps}-{validated}", *setup.suites])
 
 
 def _finished(wanted: Wanted, directory: Path) -> Runs:

@@ -26,13 +26,15 @@ class Setup:
         episodic: Episodes, or else one endless life.
         reward: Which of the task's rewards the student gets.
         steps: The training steps in a run.
-        eval_every: The steps between two validations.
+        eval_every: The steps between two validations. With None, these and the number of levels
+            are the task's defaults in a study.
         seeds: The runs, whose seeds count from 0.
         teacher_file: The teacher's `file` option. It is given apart, so the name holds no path.
         suites: The names of suites to score at each validation.
         worlds: The copies of the task to train on. Lessons of 500 steps are rounded up to a
             multiple of it.
-        make_task: Makes a task that is not registered. `task` is then only its name in the scores.
+        make_task: A function that makes a task that is not registered, or the path of its file.
+            `task` is then only its name in the scores.
     """
 
     task: str
@@ -41,12 +43,12 @@ class Setup:
     episodic: bool = False
     reward: str = "sparse"
     steps: int = 500_000
-    eval_every: int = 20_000
+    eval_every: int | None = 20_000
     seeds: int = 10
     teacher_file: Path | None = None
     suites: tuple[str, ...] = ()
     worlds: int = 1
-    make_task: Callable[[], Task] | None = None
+    make_task: Callable[[], Task] | str | None = None
 
     @property
     def name(self) -> str:
@@ -61,7 +63,8 @@ class Setup:
 
     def quick(self) -> "Setup":
         steps = _QUICK_LESSONS * self._lesson_steps(budget=0)
-        return self.but(steps=steps, eval_every=steps, seeds=min(self.seeds, _QUICK_SEEDS))
+        every = self.eval_every and steps
+        return self.but(steps=steps, eval_every=every, seeds=min(self.seeds, _QUICK_SEEDS))
 
     def arm(self) -> Arm:
         file = {"file": self.teacher_file} if self.teacher_file else None
