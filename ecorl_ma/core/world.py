@@ -3,7 +3,6 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,16 +104,14 @@ class WorldBatch(ABC):
         The other worlds keep their rewards, and their observations may be cleared.
         """
 
+    def reset(self, row: int) -> None:
+        """`World.reset` in one of the worlds."""
+        self.restart(row, self._worlds[row].reset())
+
     def restart(self, row: int, observation: Any) -> None:
         """Take note that a world was reset or stepped by itself, and gave `observation`."""
-        for name, view in self._rows[row]:
-            view[...] = observation[name]
-
-    @cached_property
-    def _rows(self) -> list[list[tuple[str, np.ndarray]]]:
-        """Views of each world's observation, which are quicker to write to than rows by index."""
-        parts = self._observations.items()
-        return [[(name, part[row]) for name, part in parts] for row in range(len(self._worlds))]
+        for name, part in observation.items():
+            self._observations[name][row] = part
 
     def take_spawns(self) -> Tallies:
         """What each world's `take_spawns` would give."""

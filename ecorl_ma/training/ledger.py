@@ -112,7 +112,7 @@ class Ledger:
         if self._unfiled:
             self._file(resting)
         for world in self._limits.pop(self._rounds, ()):
-            if self.age(world) == self._time_limit:
+            if self._rounds - self._born[world] == self._time_limit:
                 reward, solved, terminated, _ = events.get(world, (0.0, False, False, False))
                 events[world] = reward, solved, terminated, not terminated
         notable = {}

@@ -176,9 +176,14 @@ class CompiledPool(Pool):
 
     def reset(self, levels: Mapping[int, Level | None], asked: Shaping) -> dict[int, Shaping]:
         shapings = {}
-        for row in levels:
+        for row, level in levels.items():
             slot = self._in_order[row]
-            self._seen[row], shapings[row] = slot.start(asked, levels[row]), slot.shaping()
+            if level or self._batch is None or row in self._seen:
+                self._seen[row] = slot.start(asked, level)
+            else:
+                slot.prepare(asked)
+                self._batch.reset(row)
+            shapings[row] = slot.shaping()
         return shapings
 
     def step(self, row: int, action: Any) -> Transition:
@@ -216,7 +221,7 @@ class CompiledPool(Pool):
         return Spawns.of_columns(*self._batch.take_spawns())
 
     def _step_some(self, resting: Collection[int]) -> dict[int, Event]:
-        seen, playing = {row: self._seen[row] for row in resting}, self._everyone.copy()
+        seen, playing = {row: self.observation(row) for row in resting}, self._everyone.copy()
         for row in resting:
             playing[row], self.rewards[row] = False, 0
         self._join()

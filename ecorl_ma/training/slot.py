@@ -46,13 +46,17 @@ class Slot:
         """Start an episode on `level`, or else on a layout of the world's own under `asked`."""
         if level:
             observation = self._start_level(level)
-        else:
-            if asked != self.values or self._on_a_level or not self._laid_out:
-                self.values = asked
-                self.world.shape(asked)
-            observation = self.world.reset()
-        self._laid_out, self._on_a_level = True, level is not None
-        return observation
+            self._laid_out = self._on_a_level = True
+            return observation
+        self.prepare(asked)
+        return self.world.reset()
+
+    def prepare(self, asked: Shaping) -> None:
+        """Set the knobs for an episode on a layout of the world's own. Its reset must follow."""
+        if asked != self.values or self._on_a_level or not self._laid_out:
+            self.values = asked
+            self.world.shape(asked)
+            self._laid_out, self._on_a_level = True, False
 
     def reset(
         self, asked: Shaping, level: Level | None

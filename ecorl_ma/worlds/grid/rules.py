@@ -401,6 +401,17 @@ def _clear(array: np.ndarray) -> None:
 
 
 @compiled
+def restart_life(
+    worlds: np.ndarray, all_tiles: np.ndarray, views: np.ndarray, inventories: np.ndarray, row: int
+) -> None:
+    """Lay one world of a batch out, and observe it."""
+    _clear(views[row])
+    _clear(inventories[row])
+    start_life(worlds[row : row + 1], all_tiles[row : row + 1], views[row])
+    _show_hand(worlds[row], inventories[row])
+
+
+@compiled
 def step_lives(
     worlds: np.ndarray,
     all_tiles: np.ndarray,

@@ -23,7 +23,7 @@ AUTHORS_EPOCH = 500
 
 _start_life, _step_life = unchecked(rules.start_life), unchecked(rules.step_life)
 _step_lives, _recall = unchecked(rules.step_lives), unchecked(rules.recall)
-_raise_head_start = unchecked(rules.raise_head_start)
+_restart_life, _raise_head_start = unchecked(rules.restart_life), unchecked(rules.raise_head_start)
 _take_spawns = spawn_taker()
 
 
@@ -42,6 +42,10 @@ class GridLives(WorldBatch):
         self._solvers = np.zeros(len(worlds), np.int64)
         self._solve: Event = SOLVE_REWARD, True, worlds[0]._episodic, False
         self.recalls = worlds[0]._recall
+
+    def reset(self, row: int) -> None:
+        seen = self._observations
+        _restart_life(self._records, self._tiles, seen["view"], seen["inventory"], row)
 
     def step(self, actions: np.ndarray, playing: np.ndarray) -> dict[int, Event]:
         solves = _step_lives(
