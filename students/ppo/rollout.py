@@ -26,14 +26,28 @@ class Samples(NamedTuple):
 
 @compiled_with()
 def generalized_advantages(
-    td_errors: np.ndarray, continues: np.ndarray, decay: float
+    rewards: np.ndarray,
+    values: np.ndarray,
+    terminated: np.ndarray,
+    cut_short: np.ndarray,
+    last_values: np.ndarray,
+    discount: float,
+    gae_lambda: float,
 ) -> np.ndarray:
-    """Equation 11 of Schulman et al. (2017) for arrays [step, world], with `decay` = γλ."""
-    advantages = td_errors.copy()
-    for step in range(len(advantages) - 2, -1, -1):
-        for world in range(advantages.shape[1]):
-            if continues[step, world]:
-                advantages[step, world] += decay * advantages[step + 1, world]
+    """Equation 11 of Schulman et al. (2017) for arrays [step, world].
+
+    `last_values` are those of the states that the steps which were `cut_short` led to, in order.
+    """
+    advantages, left = np.empty_like(rewards), len(last_values)
+    for step in range(len(rewards) - 1, -1, -1):
+        for world in range(rewards.shape[1] - 1, -1, -1):
+            ended, cut = terminated[step, world], cut_short[step, world]
+            left -= cut
+            next_value = last_values[left] if cut else values[step + 1, world]
+            future = np.float32(0) if ended else np.float32(discount) * next_value
+            advantages[step, world] = rewards[step, world] + future - values[step, world]
+            if not (ended or cut):
+                advantages[step, world] += discount * gae_lambda * advantages[step + 1, world]
     return advantages
 
 
@@ -80,14 +94,13 @@ class Rollout:
         # An episode that a time limit or the rollout's end cut short still has a future.
         cut_short = truncated.copy()
         cut_short[-1] = True
-        next_values = np.roll(values, -1, axis=0)
-        next_values[cut_short] = critic(self.next_frames[used][cut_short])[:, 0]
-        next_values[terminated] = 0
+        last_values = critic(self.next_frames[used][cut_short]).ravel()
 
         rewards = self.rewards[used] * (settings.reward_scale * factor)
-        td_errors = rewards + settings.discount * next_values - values
-        decay = settings.discount * settings.gae_lambda
-        advantages = generalized_advantages(td_errors, ~(terminated | truncated), decay)
+        rates = settings.discount, settings.gae_lambda
+        advantages = generalized_advantages(
+            rewards, values, terminated, cut_short, last_values, *rates
+        )
         return Samples(
             rows(self.frames),
             rows(self.masks),
