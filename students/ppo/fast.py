@@ -22,8 +22,8 @@ class KernelBackend(KernelTrainer):
         self, layout: Layout, actor: Widths, critic: Widths, settings: Settings, worlds: int
     ):
         self._arguments = layout, actor, critic, settings, worlds
-        self._rates = Rates(settings.learning_rate, settings.max_grad_norm, ADAM_EPSILON)
-        self._loss = kernel.Loss(*(getattr(settings, name) for name in kernel.Loss._fields))
+        rates = Rates(settings.learning_rate, settings.max_grad_norm, ADAM_EPSILON)
+        loss = kernel.Loss(*(getattr(settings, name) for name in kernel.Loss._fields))
         rule = layout.rule
         self._updates = 0
         actor_plan, critic_plan = Plan(layout, actor), Plan(layout, critic)
@@ -53,7 +53,7 @@ class KernelBackend(KernelTrainer):
         self.critic = KernelNetwork(critic_plan, learner.parameters[split:end])
         acting = learner.actor, learner.parameters, learner.head, np.arange(most)
         self._sample = partial(unchecked(kernel.sample), *acting)
-        self._train = partial(unchecked(kernel.train), learner, self._loss, self._rates)
+        self._train = partial(unchecked(kernel.train), learner, loss, rates)
         self._compile(Rollout(1, 1, layout), settings)
 
     def _compile(self, blank: Rollout, settings: Settings) -> None:

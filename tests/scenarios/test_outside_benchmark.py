@@ -2,11 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from ecorl_ma.apps.reproduce.running import _study
+from ecorl_ma.apps.reproduce.running import _studies
 from ecorl_ma.apps.reproduce.scenario import Request
 from ecorl_ma.experiment import Scores
 from ecorl_ma.study.spec import declare
 from scenarios import outside_benchmark as outside
+from scenarios.shipped import SHIPPED
 
 ROOT = Path(__file__).parents[2]
 
@@ -23,8 +24,10 @@ def test_each_task_is_run_as_compare_runs_its_file_with_no_options(task):
         return arms, list(study.seeds), study.steps, study.eval_every, study.validation
 
     setups = [outside.setup(task, teacher) for teacher in outside.TEACHERS]
-    ours = _study(setups, range(setups[0].seeds))
+    [(_, ours)] = _studies({each: range(each.seeds) for each in setups}, Path(), by_seed=False)
     assert facts(ours) == facts(declare(setups[0].make_task, None))
+    shipped = Scores.read(SHIPPED / "outside-benchmark.csv")
+    assert {every for each in setups for every in shipped[each]["eval_every"]} == {ours.eval_every}
 
 
 def test_its_doorkey_is_the_readmes():
@@ -34,12 +37,11 @@ def test_its_doorkey_is_the_readmes():
 
 def test_an_added_teacher_gets_a_column_and_runs_of_its_own(tmp_path, monkeypatch):
     monkeypatch.setattr(outside, "FILES", {"MountainCar": outside.FILES["MountainCar"]})
-    outside.scenario.run(Request(out=tmp_path, workers=1, teachers=["fixed"], seeds=1))
-    assert len(list(tmp_path.rglob("curve.csv"))) == 1
-    runs = Scores.read(tmp_path / "outside-benchmark.csv")
-    added, shipped = (runs[outside.setup("MountainCar", each)] for each in ("fixed", "none"))
-    assert set(added["eval_every"]) == set(shipped["eval_every"])
-    assert "| `auto` | `fixed` |" in (tmp_path / "outside-benchmark.md").read_text(encoding="utf-8")
+    outside.scenario.run(Request(quick=True, out=tmp_path, workers=1, teachers=["fixed"], seeds=1))
+    runs = Scores.read(tmp_path / "quick" / "outside-benchmark.csv")
+    assert list(runs[outside.setup("MountainCar", "fixed")]["steps"]) == [1024]
+    table = (tmp_path / "quick" / "outside-benchmark.md").read_text(encoding="utf-8")
+    assert "| `auto` | `fixed` |" in table
 
 
 def test_the_manual_has_the_table_that_the_shipped_scores_give(ecorl, tmp_path):

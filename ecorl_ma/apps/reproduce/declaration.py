@@ -78,8 +78,7 @@ def _lacking(setup: Setup, seeds: int, reused: Scores | None) -> list[int]:
     shipped = reused[setup]
     lacking = sorted(set(range(seeds)) - set(shipped["seed"]))
     budgets = set(zip(shipped["steps"], shipped["eval_every"], strict=True))
-    every = min(setup.eval_every or shipped["eval_every"].iloc[0], setup.steps)
-    if lacking and budgets != {(setup.steps, every)}:
+    if lacking and budgets != {(setup.steps, min(setup.validation()[1], setup.steps))}:
         raise InputError(f"the shipped runs of {setup.name} have other steps, so cannot be reused")
     return lacking
 

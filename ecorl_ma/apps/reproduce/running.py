@@ -18,8 +18,6 @@ from ecorl_ma.study.execute import run_study
 from ecorl_ma.study.options import Execution
 from ecorl_ma.study.spec import Study
 from ecorl_ma.support.errors import EcorlError, InputError
-from ecorl_ma.training.evaluation import usual_validation
-from ecorl_ma.training.task_check import built_task
 
 Runs = dict[str, list[StoredRun]]
 """The finished runs of each setup, by its name."""
@@ -61,17 +59,10 @@ def _studies(wanted: Wanted, directory: Path, by_seed: bool) -> list[tuple[Path,
     turns = sorted(due, key=lambda turn: turn[::-1] if by_seed else turn)
     studies = []
     for (folder, setups), alike in groupby(turns, lambda turn: (turn[0], due[turn])):
-        studies.append((folder, _study(setups, [seed for _, seed in alike])))
+        arms, seeds = [setup.arm() for setup in setups], [seed for _, seed in alike]
+        validation, every = setups[0].validation()
+        studies.append((folder, Study(arms, seeds, setups[0].steps, every, validation)))
     return studies
-
-
-def _study(setups: Sequence[Setup], seeds: Sequence[int]) -> Study:
-    arms, steps, every = [setup.arm() for setup in setups], setups[0].steps, setups[0].eval_every
-    if every:
-        return Study(arms, seeds, steps, every)
-    lessons = [arm.lesson_steps for arm in arms]
-    validation, every = usual_validation([built_task(arms[0].task)], {}, steps, lessons)
-    return Study(arms, seeds, steps, every, validation)
 
 
 def _study_folder(directory: Path, setup: Setup) -> Path:

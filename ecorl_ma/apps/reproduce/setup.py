@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ecorl_ma.core.task import Task
 from ecorl_ma.registry import resolve
 from ecorl_ma.study.spec import Arm
 from ecorl_ma.support.options import check_value
+from ecorl_ma.training.evaluation import usual_validation
 from ecorl_ma.training.game import Worlds
 from ecorl_ma.training.suites import named_suites
+from ecorl_ma.training.task_check import built_task
 from ecorl_ma.training.timetable import lesson_for_worlds
 
 _QUICK_LESSONS, _QUICK_SEEDS = 2, 2
@@ -79,6 +82,13 @@ class Setup:
             suites=named_suites(self.suites),
             worlds=self.worlds,
         )
+
+    def validation(self) -> tuple[dict[str, Any], int]:
+        """The changes to the task's protocol, and the steps between two validations."""
+        if self.eval_every:
+            return {}, self.eval_every
+        arm = self.arm()
+        return usual_validation([built_task(arm.task)], {}, self.steps, [arm.lesson_steps])
 
     def _lesson_steps(self, budget: int) -> int:
         """Refuses a `budget` of steps that the worlds cannot share evenly."""
