@@ -97,9 +97,9 @@ def test_the_shipped_scores_are_a_full_run_on_the_reported_seeds(name):
     runs = pd.read_csv(SHIPPED / f"{name}.csv")
     runs = runs[~runs["setup"].str.contains("/ random /")]
     seeds = {"figure-11": 1, "figure-12": 1}.get(name, 10)
-    in_parts = name.endswith("-paper")  # the manual gives the seeds
-    for _, each in runs.groupby("setup")["seed"]:
-        assert list(each) == list(range(len(each) if in_parts else seeds))
+    for setup, each in runs.groupby("setup")["seed"]:
+        second_batch = name == "figure-5-paper" and setup.startswith("tool-making")
+        assert list(each) == list(range(20 if second_batch else seeds))
     assert runs["steps"].min() >= (25_000 if name.endswith("-benchmark") else 200_000)
 
 
