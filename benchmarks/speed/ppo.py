@@ -35,12 +35,11 @@ def rows(rounds: int) -> Iterator[Measurement]:
         detail = f"{microseconds(step)} against {microseconds(sbx_step)}"
         yield Measurement("The same against SBX", detail, f"{sbx_step / step:.1f}×")
 
-    order = np.random.default_rng(0).permutation(LESSON)
-    epochs = timer(
-        lambda: [student._backend.train(samples, order) for _ in range(20)], 20 * LESSON // BATCH
-    )
+    orders = np.random.default_rng(0).permuted(np.tile(np.arange(LESSON), (EPOCHS, 1)), axis=1)
+    updates = 5 * EPOCHS * LESSON // BATCH
+    epochs = timer(lambda: [student._backend.train(samples, orders) for _ in range(5)], updates)
     update, multiply_add = alternate(rounds, epochs, matrix_product())
-    share = _multiply_adds(student, samples.frames[order]) * multiply_add / update
+    share = _multiply_adds(student, samples.frames[orders[0]]) * multiply_add / update
     detail = f"{microseconds(update)} an update; the peak is {2e-9 / multiply_add:.0f} GFLOP/s"
     yield Measurement("Its update's share of the matrix-multiply peak", detail, f"{share:.0%}")
 

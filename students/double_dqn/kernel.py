@@ -8,7 +8,6 @@ from students.double_dqn.replay import Scaling
 from students.networks.adam import Adam, Rates, adam_step, gradient_norm
 from students.networks.lanes import LANES, load, prefetch, store, zeros
 from students.networks.layers import (
-    NONE_SKIPPED,
     Array,
     Net,
     backward,
@@ -83,7 +82,7 @@ def _scale(learner: Learner, scaling: Scaling) -> None:
 
 @internal
 def _evaluate_target(net: Net, learner: Learner, batch_size: int) -> None:
-    forward_read(net, learner.target, learner.frames, batch_size)
+    forward_read(net, learner.target, learner.frames, net.in_order[batch_size : 2 * batch_size])
     last = net.layers[-1]
     for column in range(0, last.outputs, LANES):
         for i in range(batch_size):
@@ -94,13 +93,14 @@ def _evaluate_target(net: Net, learner: Learner, batch_size: int) -> None:
 def _output_errors(net: Net, learner: Learner, masks: Array) -> None:
     """The derivative of the mean squared error from the double Q-learning targets."""
     last, batch_size = net.layers[-1], len(learner.steps)
-    values, errors = net.activations[:, last.writes :], net.errors[:, last.writes :]
+    values = net.activations[:, last.writes :]
     for i, step in enumerate(learner.steps):
         chosen = best_action(values[batch_size + i], masks, learner.following[i])
         target = step.reward + step.discount * learner.target_values[i, chosen]
+        error = (values[i, step.action] - target) * np.float32(2 / batch_size)
         for column in range(0, last.outputs, LANES):
-            store(errors, i, column, zeros())
-        errors[i, step.action] = (values[i, step.action] - target) * np.float32(2 / batch_size)
+            store(values, i, column, zeros())
+        values[i, step.action] = error
 
 
 @compiled
@@ -121,7 +121,7 @@ def train(
         _scale(learner, scaling)
         read_frames(net, learner.frames)
         _evaluate_target(net, learner, len(slots))
-        forward_read(net, learner.online, learner.frames, NONE_SKIPPED)
+        forward_read(net, learner.online, learner.frames, net.in_order[: 2 * len(slots)])
         _output_errors(net, learner, masks)
         backward(net, learner.online, learner.adam.gradient, len(slots))
         norm = gradient_norm(learner.adam.gradient)

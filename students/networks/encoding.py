@@ -12,6 +12,8 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ecorl_ma import InputError
+from ecorl_ma.plugins import compiled_with
+from ecorl_ma.support.compiled import unchecked
 from students.networks.actions import Amounts, action_rule
 
 WORD_BITS = 32
@@ -19,6 +21,8 @@ LARGEST_CODE = 31
 """An array of bytes with a larger value is a picture, and is divided by 255. MiniGrid's codes have
 the same space as a picture, and dividing would flatten them."""
 _LEAST_PICTURE = 8 * 8
+_LOW_BITS, _GATHER = np.uint64(0x7F7F7F7F7F7F7F7F), np.uint64(0x0002040810204081)
+"""Of eight bytes: all but each one's top bit, and the factor that moves those into the top byte."""
 SCALES_PICTURES = "scales_pictures"
 """The name of a mark among the weights. Those stored without it were trained on whole bytes."""
 
@@ -118,11 +122,17 @@ class Layout:
 
     def frames(self, features: bytes) -> np.ndarray:
         """The frames for what `Encoder.read` gave, in one call or in several that were joined."""
-        return self.packed(np.frombuffer(features, np.uint8).reshape(-1, self.feature_bytes))
+        rows = np.frombuffer(bytearray(features), np.int8).reshape(-1, self.feature_bytes)
+        return self.packed(rows)
 
-    def packed(self, rows: np.ndarray) -> np.ndarray:
-        """A new frame for each row of features."""
-        return (np.packbits(rows, 1, "little") if self.binary else rows.copy()).view(np.uint32)
+    def packed(self, rows: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """A frame for each row of features, in a new array or in `out`, which is contiguous."""
+        frames = np.empty((len(rows), self.words), np.uint32) if out is None else out
+        if self.binary:
+            pack_bits(rows, frames)
+        else:
+            frames[...] = rows.view(np.uint32)
+        return frames
 
     def features(self, frames: np.ndarray) -> list[np.ndarray]:
         """The float32 inputs of each tower."""
@@ -131,6 +141,17 @@ class Layout:
         else:
             whole = frames.view(np.float32)
         return [whole[:, g.start : g.start + g.width].astype(np.float32) for g in self.groups]
+
+
+@unchecked
+@compiled_with(_nrt=False)
+def pack_bits(features: np.ndarray, frames: np.ndarray) -> None:
+    """Fill `frames` with a bit for each of the int8 `features`. Both are contiguous."""
+    for row in range(len(frames)):
+        eights, octets = features[row].view(np.uint64), frames[row].view(np.uint8)
+        for i in range(len(octets)):
+            nonzero = (eights[i] | (eights[i] & _LOW_BITS) + _LOW_BITS) & ~_LOW_BITS
+            octets[i] = nonzero * _GATHER >> np.uint64(56)
 
 
 def parts_of(space: Space, path: tuple[str | int, ...] = ()) -> Iterator[Part]:
@@ -160,9 +181,9 @@ class Encoder:
         self._features = np.zeros((rows, layout.words * layout.per_word), dtype)
         self._make_views()
 
-    def encode(self, observations: Any) -> np.ndarray:
+    def encode(self, observations: Any, out: np.ndarray | None = None) -> np.ndarray:
         """The frames for a batch of observations; with one row, also for a single observation."""
-        return self._layout.packed(self._filled(observations))
+        return self._layout.packed(self._filled(observations), out)
 
     def read(self, observations: Any) -> bytes:
         """The features of those frames, not yet packed: quicker to get, and fit to be a key."""

@@ -8,9 +8,13 @@ import numpy as np
 
 from ecorl_ma.support.compiled import unchecked
 from students.networks.backend import not_finite
-from students.networks.layers import Net, choose, compiled
+from students.networks.encoding import pack_bits
+from students.networks.layers import Net, choose
 from students.networks.plan import Plan, aligned_copy
 from students.networks.weights import Weights
+
+_CACHED_FRAMES = 256
+"""A whole rollout in one pass would push the learner out of the second-level cache."""
 
 
 class KernelNetwork:
@@ -30,10 +34,13 @@ class KernelNetwork:
         return self._net
 
     def values(self, frames: np.ndarray) -> np.ndarray:
-        net = self._net_for(frames)
-        self._choose(frames, None)
+        outputs = np.empty((len(frames), self._plan.outputs), np.float32)
         first = self._plan.layers[-1]["writes"]
-        return net.activations[: len(frames), first : first + self._plan.outputs].copy()
+        for start in range(0, len(frames), _CACHED_FRAMES):
+            rows = outputs[start : start + _CACHED_FRAMES]
+            self._choose(frames[start : start + _CACHED_FRAMES], None)
+            rows[...] = self._net.activations[: len(rows), first : first + rows.shape[1]]
+        return outputs
 
     def best(self, frames: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
         actions, finite = self._choose(frames, masks)
@@ -101,10 +108,9 @@ class _OneFrame:
         layout = plan.layout
         frame, self._action = np.zeros((1, layout.words), np.uint32), np.zeros(1, np.int64)
         self._mask, self._masked = np.ones((1, layout.actions), np.int8), False
-        octets = frame.view(np.uint8)[0]
-        features = np.zeros(layout.feature_bytes, np.uint8) if layout.binary else octets
-        self._features = features.data
-        self._pack = partial(unchecked(_pack_bits), features, octets) if layout.binary else None
+        features = np.zeros((1, layout.feature_bytes), np.int8) if layout.binary else frame
+        self._features = features.data.cast("B")
+        self._pack = partial(pack_bits, features, frame) if layout.binary else None
         arguments = plan.net(1), parameters, frame, self._mask, self._action
         self._choose = partial(unchecked(choose), *arguments)
 
@@ -117,12 +123,3 @@ class _OneFrame:
         if not self._choose():
             raise not_finite("outputs")
         return self._action.item()
-
-
-@compiled
-def _pack_bits(features: np.ndarray, octets: np.ndarray) -> None:
-    for i in range(len(octets)):
-        octet = 0
-        for bit in range(8):
-            octet |= (features[8 * i + bit] != 0) << bit
-        octets[i] = octet

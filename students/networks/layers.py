@@ -4,7 +4,9 @@ They are fast because each tower runs once for each *distinct* input in a batch,
 adds up the weights of set bits only, and the products work on tiles that stay in registers.
 
 All parameters lie in one flat array, and all activations in one matrix, where each layer has its
-own columns. Widths are padded to whole vectors; the padding is zero and stays zero.
+own columns. Widths are padded to whole vectors; the padding is zero and stays zero. On the way
+back each activation is replaced by its *error*, the loss's derivative by it before its ReLU, so
+that a batch needs half as much of the cache.
 """
 
 from enum import IntEnum
@@ -49,7 +51,6 @@ TILE_ROWS = 8 if WIDE_TILES else 4
 CACHED_ROWS = 64
 """So many rows of a layer's inputs and errors stay in the first-level cache."""
 WORD_BITS = 32
-NONE_SKIPPED: Any = np.int64(0)  # for a plain 0, numba would compile the pass once more
 
 LAYER = np.dtype(
     [
@@ -75,25 +76,37 @@ STACK = np.dtype(
 
 
 class Net(NamedTuple):
-    """A network's shape, and room for one batch to pass through it."""
+    """A network's shape, and room to read frames and to pass a batch of them through it."""
 
     layers: Array
     stacks: Array
     """The towers, then the head."""
-    activations: Array
-    rows: Array
-    """[tower, frame]: the row of activations that the frame shares with its equals."""
+    inputs: Array
+    """[tower, frame]: the number of the frame's input, which it shares with its equals."""
     firsts: Array
-    """[tower, row]: the first frame of that row."""
+    """[tower, input]: the first frame with that input."""
     set_bits: Array
-    """[tower, row]: how many of the row's bits are set, then their places, then a spare."""
+    """[tower]: the places of each input's set bits, one input after another, then a spare."""
+    bit_starts: Array
+    """[tower, input]: where its places begin among those, and so where the last input's end."""
     table: Array
-    """The hash table that finds equal frames."""
+    """The hash table that finds equal inputs."""
+    in_order: Array
+    """0, 1, 2 and so on."""
     used: Array
-    """The rows that the frames of one pass use."""
-    errors: Array
-    """The loss's derivative by each activation, before its ReLU."""
+    """[tower, row]: the input of each row of the tower's activations."""
+    rows: Array
+    """[tower, place in the batch]: the row that has its input."""
+    activations: Array
     transposed: Array
+
+
+class Bits(NamedTuple):
+    """A first layer's inputs: one tower's `set_bits`, `bit_starts` and `used`."""
+
+    places: Array
+    starts: Array
+    used: Array
 
 
 # The matrix product
@@ -111,20 +124,19 @@ class Product(IntEnum):
 
 @_internal_inlined
 def _multiply_tiles(
-    kind: Product, left: Array, right: Array, result: Array, extra: Array, first: int, zero: Any
+    kind: Product, arrays: tuple[Array, ...], top: int, bottom: int, first: int, zero: Any
 ) -> int:
-    """Fill columns from `first` on, while a tile like `zero` fits. Return the next column."""
-    height, width = shape_of(zero)
-    rows, depth = left.shape
+    """Fill these rows from column `first` on, while a tile like `zero` fits. Return the next."""
+    (left, right, result, extra), (height, width) = arrays, shape_of(zero)
     column = first
     while column + width <= right.shape[1]:
-        for row in range(0, rows, height):
+        for row in range(top, bottom, height):
             if kind == Product.ADDED:
                 sums = load_tile(result, row, column, zero)
             else:
                 biased = kind <= Product.RECTIFIED
                 sums = repeat_row(extra, 0, column, zero) if biased else zero
-            for k in range(depth):
+            for k in range(left.shape[1]):
                 sums = add_outer_product(sums, left, right, row, k, column)
             if kind == Product.RECTIFIED:
                 sums = where_positive(sums, sums)
@@ -137,12 +149,16 @@ def _multiply_tiles(
 
 @internal
 def _multiply(kind: Product, left: Array, right: Array, result: Array, extra: Array) -> None:
-    """A product of this `kind`. The widest tiles go first, as they load least for each sum."""
-    column = 0
+    """A product of this `kind`. The largest tiles go first, as they load least for each sum."""
+    arrays, rows = (left, right, result, extra), len(left)
+    row = column = 0
     if WIDE_TILES:
-        column = _multiply_tiles(kind, left, right, result, extra, column, zero_tile(4, 64))
-        column = _multiply_tiles(kind, left, right, result, extra, column, zero_tile(8, 32))
-    _multiply_tiles(kind, left, right, result, extra, column, zero_tile(TILE_ROWS, LANES))
+        column = _multiply_tiles(kind, arrays, 0, rows, column, zero_tile(4, 64))
+        column = _multiply_tiles(kind, arrays, 0, rows, column, zero_tile(8, 32))
+    else:
+        row = rows - rows % 12  # so that the rest begins at a multiple of TILE_ROWS
+        _multiply_tiles(kind, arrays, 0, row, 0, zero_tile(6, LANES))
+    _multiply_tiles(kind, arrays, row, rows, column, zero_tile(TILE_ROWS, LANES))
 
 
 # One layer
@@ -154,75 +170,82 @@ def _matrix(parameters: Array, layer: Record) -> Array:
 
 
 @internal
-def _forward_dense(layer: Record, parameters: Array, activations: Array, rows: int) -> None:
+def _forward_dense(
+    layer: Record, parameters: Array, activations: Array, rows: int, width: int
+) -> None:
+    """`width` is that of the inputs, and may leave their padding out."""
     weights = _matrix(parameters, layer)
-    inputs = activations[:rows, layer.reads : layer.reads + layer.inputs]
+    inputs = activations[:rows, layer.reads : layer.reads + width]
     kind = Product.RECTIFIED if layer.rectified else Product.BIASED
     _multiply(kind, inputs, weights, activations[:, layer.writes :], weights[layer.inputs :])
 
 
 @_internal_inlined
+def _span(inputs: Bits, row: int) -> range:
+    number = np.uint64(inputs.used[row])
+    return range(inputs.starts[number], inputs.starts[number + np.uint64(1)])
+
+
+@_internal_inlined
 def _add_up_weights(
-    layer: Record,
-    weights: Array,
-    set_bits: Array,
-    rows: Array,
-    outputs: Array,
-    first: int,
-    zero: Any,
+    layer: Record, weights: Array, inputs: Bits, outputs: Array, first: int, zero: Any
 ) -> int:
     """Fill columns from `first` on, while a row like `zero` fits. Return the next column."""
     column, width = first, shape_of(zero)[1]
     while column + width <= weights.shape[1]:
         biases = load_tile(weights, len(weights) - 1, column, zero)
-        for place, row in enumerate(rows):
+        for row in range(len(inputs.used)):
             total = biases
-            for i in range(set_bits[row, 0]):
-                total = add(total, load_tile(weights, set_bits[row, i + 1], column, zero))
-            store(
-                outputs, place, column, where_positive(total, total) if layer.rectified else total
-            )
+            for i in _span(inputs, row):
+                total = add(total, load_tile(weights, inputs.places[i], column, zero))
+            store(outputs, row, column, where_positive(total, total) if layer.rectified else total)
         column += width
     return column
 
 
 @internal
-def _forward_bits(
-    layer: Record, parameters: Array, set_bits: Array, rows: Array, activations: Array
-) -> None:
+def _forward_bits(layer: Record, parameters: Array, inputs: Bits, activations: Array) -> None:
     weights, outputs = _matrix(parameters, layer), activations[:, layer.writes :]
-    column = _add_up_weights(layer, weights, set_bits, rows, outputs, 0, zero_tile(1, 64))
-    _add_up_weights(layer, weights, set_bits, rows, outputs, column, zeros())
+    column = _add_up_weights(layer, weights, inputs, outputs, 0, zero_tile(1, 64))
+    _add_up_weights(layer, weights, inputs, outputs, column, zeros())
 
 
 @internal
-def _dense_gradient(
-    layer: Record, gradient: Array, activations: Array, errors: Array, rows: int
-) -> None:
+def _dense_gradient(layer: Record, net: Net, gradient: Array, rows: int, width: int) -> None:
     result, biases = _matrix(gradient, layer), layer.inputs
+    transposed = as_matrix(net.transposed, layer.outputs, layer.inputs)
+    narrow = 2 * layer.units <= layer.outputs  # transposed, its product leaves the padding out
     for first in range(0, rows, CACHED_ROWS):
-        last = min(first + CACHED_ROWS, rows)
-        inputs = activations[first:last, layer.reads : layer.reads + layer.inputs]
-        output_errors = errors[first:last, layer.writes : layer.writes + layer.outputs]
+        activations = net.activations[first : min(first + CACHED_ROWS, rows)]
+        inputs = activations[:, layer.reads : layer.reads + layer.inputs]
+        errors = activations[:, layer.writes : layer.writes + layer.outputs]
         for column in range(0, layer.outputs, LANES):
             total = load(result, biases, column)
-            for row in range(last - first):
-                total = add(total, load(output_errors, row, column))
+            for row in range(len(errors)):
+                total = add(total, load(errors, row, column))
             store(result, biases, column, total)
-        _multiply(Product.ADDED, inputs.T, output_errors, result, result)
+        if narrow:
+            kind = Product.ADDED if first else Product.PLAIN
+            _multiply(kind, errors.T[: layer.units], inputs, transposed, transposed)
+        else:
+            _multiply(Product.ADDED, inputs.T[:width], errors, result, result)
+    if narrow:
+        for unit in range(layer.units):
+            for i in range(layer.inputs):
+                result[i, unit] = transposed[unit, i]
 
 
 @_internal_inlined
-def _hand_out_errors(result: Array, set_bits: Array, errors: Array, first: int, zero: Any) -> int:
+def _hand_out_errors(result: Array, inputs: Bits, errors: Array, first: int, zero: Any) -> int:
     """Add to columns from `first` on, while a row like `zero` fits. Return the next column."""
     column, width = first, shape_of(zero)[1]
     while column + width <= result.shape[1]:
         biases = load_tile(result, len(result) - 1, column, zero)
-        for row in range(len(errors)):
+        for row in range(len(inputs.used)):
             error = load_tile(errors, row, column, zero)
             biases = add(biases, error)
-            for i in range(set_bits[row, 0]):
-                bit = set_bits[row, i + 1]
+            for i in _span(inputs, row):
+                bit = inputs.places[i]
                 store(result, bit, column, add(load_tile(result, bit, column, zero), error))
         store(result, len(result) - 1, column, biases)
         column += width
@@ -230,12 +253,10 @@ def _hand_out_errors(result: Array, set_bits: Array, errors: Array, first: int, 
 
 
 @internal
-def _bits_gradient(
-    layer: Record, gradient: Array, set_bits: Array, errors: Array, rows: int
-) -> None:
-    result, output_errors = _matrix(gradient, layer), errors[:rows, layer.writes :]
-    column = _hand_out_errors(result, set_bits, output_errors, 0, zero_tile(1, 64))
-    _hand_out_errors(result, set_bits, output_errors, column, zeros())
+def _bits_gradient(layer: Record, gradient: Array, inputs: Bits, activations: Array) -> None:
+    result, errors = _matrix(gradient, layer), activations[:, layer.writes :]
+    column = _hand_out_errors(result, inputs, errors, 0, zero_tile(1, 64))
+    _hand_out_errors(result, inputs, errors, column, zeros())
 
 
 @internal
@@ -245,11 +266,9 @@ def _pass_errors_back(layer: Record, net: Net, parameters: Array, rows: int, gat
     for unit in range(0, layer.inputs, LANES):
         for output in range(0, layer.outputs, LANES):
             store_transposed(weights, unit, output, transposed)
-    output_errors = net.errors[:rows, layer.writes : layer.writes + layer.units]
-    input_errors, inputs = net.errors[:, layer.reads :], net.activations[:, layer.reads :]
-    _multiply(
-        Product.GATED if gated else Product.PLAIN, output_errors, transposed, input_errors, inputs
-    )
+    output_errors = net.activations[:rows, layer.writes : layer.writes + layer.units]
+    inputs = net.activations[:, layer.reads :]
+    _multiply(Product.GATED if gated else Product.PLAIN, output_errors, transposed, inputs, inputs)
 
 
 # A tower's inputs
@@ -272,7 +291,7 @@ def _equal(frames: Array, left: int, right: int, words: range) -> bool:
 
 
 @internal
-def _share_rows(frames: Array, tower: Record, rows: Array, firsts: Array, table: Array) -> int:
+def _number_inputs(frames: Array, tower: Record, inputs: Array, firsts: Array, table: Array) -> int:
     """Number a tower's distinct inputs in order of appearance, and return how many there are."""
     words = range(np.uint32(tower.first_word), np.uint32(tower.first_word + tower.words))
     size = 4
@@ -281,45 +300,48 @@ def _share_rows(frames: Array, tower: Record, rows: Array, firsts: Array, table:
     for place in range(size):
         table[place] = -1
     for i in range(len(frames)):  # in a loop without branches, the hashes overlap in time
-        rows[i] = _hash(frames, i, words) & (size - 1)
+        inputs[i] = _hash(frames, i, words) & (size - 1)
     count = 0
     for i in range(len(frames)):
-        place = rows[i] & (size - 1)
+        place = inputs[i] & (size - 1)
         while table[place] >= 0 and not _equal(frames, i, firsts[table[place]], words):
             place = (place + 1) & (size - 1)
         if table[place] < 0:
             table[place], firsts[count] = count, i
             count += 1
-        rows[i] = table[place]
+        inputs[i] = table[place]
     return count
 
 
 @internal
-def _renumber(rows: Array, places: Array, used: Array) -> int:
-    """List in `used` those that occur in `rows`, note their `places` there, and count them."""
-    places[: len(used)] = -1
+def _share_rows(net: Net, tower: int, batch: Array) -> int:
+    """Give each of a tower's inputs in `batch` a row, in order of appearance, and count those."""
+    inputs, used, rows, row_of = net.inputs[tower], net.used[tower], net.rows[tower], net.table
+    for i, frame in enumerate(batch):
+        rows[i] = inputs[np.uint32(frame)]
+        row_of[rows[i]] = -1
     count = 0
-    for row in rows:
-        is_new = places[row] < 0
-        places[row] = count if is_new else places[row]
-        used[np.uint32(count)] = row
+    for i in range(len(batch)):
+        number = used[np.uint32(count)] = rows[i]
+        is_new = row_of[number] < 0
+        rows[i] = row_of[number] = count if is_new else row_of[number]
         count += is_new
     return count
 
 
 @_internal_inlined
-def _list_set_bits(words: Array, listed: Array) -> None:
-    count, one = np.uint64(0), np.uint64(1)  # an unsigned index needs no check for its sign
+def _list_set_bits(words: Array, listed: Array, end: Any) -> Any:
+    """Add the places to those in `listed[:end]`, and return the new end."""
     for index in range(len(words)):
         word = np.int64(words[index])
         while True:
             for _ in range(3):  # set or not: that is cheaper than a mispredicted branch
-                listed[count + one] = WORD_BITS * index + lowest_bit(word)
-                count += np.uint64(word != 0)
+                listed[end] = WORD_BITS * index + lowest_bit(word)
+                end += np.uint64(word != 0)
                 word &= word - 1
             if not word:
                 break
-    listed[0] = count
+    return end
 
 
 @_internal_inlined
@@ -336,77 +358,79 @@ def read_frames(net: Net, frames: Array) -> None:
     """Find each tower's distinct inputs and their set bits, which no parameter bears on."""
     for index in range(len(net.stacks) - 1):
         tower, firsts = net.stacks[index], net.firsts[index]
-        rows = _share_rows(frames, tower, net.rows[index], firsts, net.table)
+        count = _number_inputs(frames, tower, net.inputs[index], firsts, net.table)
         if net.layers[tower.first_layer].reads_bits:
-            for row in range(rows):
-                words = frames[firsts[row], tower.first_word : tower.first_word + tower.words]
-                _list_set_bits(words, net.set_bits[index, row])
+            listed, starts = net.set_bits[index], net.bit_starts[index]
+            for number in range(count):
+                words = frames[firsts[number], tower.first_word : tower.first_word + tower.words]
+                starts[number + 1] = _list_set_bits(words, listed, starts[number])
 
 
 @internal
-def _forward_tower(net: Net, index: int, parameters: Array, frames: Array, skipped: int) -> None:
+def _forward_tower(net: Net, index: int, parameters: Array, frames: Array, batch: Array) -> None:
     tower, activations = net.stacks[index], net.activations
     first, last = net.layers[tower.first_layer], net.layers[tower.last_layer]
-    rows, places = net.rows[index, skipped : len(frames)], net.table
-    used = net.used[: _renumber(rows, places, net.used[: len(frames) + 1])]
-    if not first.reads_bits:
-        for place, row in enumerate(used):
-            frame = frames[net.firsts[index, row], tower.first_word :]
-            _copy_floats(frame[: tower.words], activations[place, first.reads :])
-    for layer in net.layers[tower.first_layer : tower.last_layer + 1]:
-        if layer.reads_bits:
-            _forward_bits(layer, parameters, net.set_bits[index], used, activations)
-        else:
-            _forward_dense(layer, parameters, activations, len(used))
+    used = net.used[index, : _share_rows(net, index, batch)]
+    if first.reads_bits:
+        inputs = Bits(net.set_bits[index], net.bit_starts[index], used)
+        _forward_bits(first, parameters, inputs, activations)
+    else:
+        for row, number in enumerate(used):
+            frame = frames[net.firsts[index, number], tower.first_word :]
+            _copy_floats(frame[: tower.words], activations[row, first.reads :])
+        _forward_dense(first, parameters, activations, len(used), tower.words)
+    for layer in net.layers[tower.first_layer + 1 : tower.last_layer + 1]:
+        _forward_dense(layer, parameters, activations, len(used), layer.inputs)
     for column in range(0, last.outputs, LANES):
-        for i, row in enumerate(rows):
-            outputs = load(activations, places[row], last.writes + column)
-            store(activations, i, tower.joins + column, outputs)
+        own, joined = last.writes + column, tower.joins + column
+        for i, row in enumerate(net.rows[index, : len(batch)]):
+            store(activations, i, joined, load(activations, row, own))
 
 
 @internal
-def forward_read(net: Net, parameters: Array, frames: Array, skipped: int) -> None:
-    """`forward` on `frames[skipped:]`, after `read_frames`. `backward` needs none skipped."""
+def forward_read(net: Net, parameters: Array, frames: Array, batch: Array) -> None:
+    """`forward` on `frames[batch]`, after `read_frames`."""
     for tower in range(len(net.stacks) - 1):
-        _forward_tower(net, tower, parameters, frames, skipped)
+        _forward_tower(net, tower, parameters, frames, batch)
     for layer in net.layers[net.stacks[-1].first_layer :]:
-        _forward_dense(layer, parameters, net.activations, len(frames) - skipped)
+        _forward_dense(layer, parameters, net.activations, len(batch), layer.inputs)
 
 
 @compiled
 def forward(net: Net, parameters: Array, frames: Array) -> None:
     """Leave each frame's outputs in its row of the last layer's activations."""
     read_frames(net, frames)
-    forward_read(net, parameters, frames, NONE_SKIPPED)
+    forward_read(net, parameters, frames, net.in_order[: len(frames)])
 
 
 @internal
 def _backward_stack(net: Net, index: int, parameters: Array, gradient: Array, rows: int) -> None:
     stack, is_head = net.stacks[index], index == len(net.stacks) - 1
     for number in range(stack.last_layer, stack.first_layer - 1, -1):
-        layer = net.layers[number]
+        layer, reads_frames = net.layers[number], number == stack.first_layer and not is_head
         if layer.reads_bits:
-            _bits_gradient(layer, gradient, net.set_bits[index], net.errors, rows)
+            inputs = Bits(net.set_bits[index], net.bit_starts[index], net.used[index, :rows])
+            _bits_gradient(layer, gradient, inputs, net.activations)
         else:
-            _dense_gradient(layer, gradient, net.activations, net.errors, rows)
-        if is_head or number > stack.first_layer:
+            width = stack.words if reads_frames else layer.inputs
+            _dense_gradient(layer, net, gradient, rows, width)
+        if not reads_frames:
             # The layer before the head is the last tower's last, and all towers end alike.
             _pass_errors_back(layer, net, parameters, rows, net.layers[number - 1].rectified != 0)
 
 
 @internal
-def _gather_errors(net: Net, index: int, errors: Array, frames: int) -> int:
+def _gather_errors(net: Net, index: int, frames: int) -> int:
     """Sum the head's input errors over the frames of each row of a tower; count those rows."""
-    tower, rows = net.stacks[index], 0
-    last = net.layers[tower.last_layer]
-    for i in range(frames):
-        rows = max(rows, net.rows[index, i] + 1)
+    tower, errors, rows = net.stacks[index], net.activations, 0
+    last, own_rows = net.layers[tower.last_layer], net.rows[index, :frames]
+    for row in own_rows:
+        rows = max(rows, row + 1)
     for column in range(0, last.outputs, LANES):
         own, joined = last.writes + column, tower.joins + column
         for row in range(rows):
             store(errors, row, own, zeros())
-        for i in range(frames):
-            row = net.rows[index, i]
+        for i, row in enumerate(own_rows):
             store(errors, row, own, add(load(errors, row, own), load(errors, i, joined)))
     return rows
 
@@ -415,14 +439,12 @@ def _gather_errors(net: Net, index: int, errors: Array, frames: int) -> int:
 def backward(net: Net, parameters: Array, gradient: Array, rows: int) -> None:
     """Fill `gradient`, which must be zero, from the first `rows` frames of the last forward pass.
 
-    The loss's derivative is read from the last layer's columns of `net.errors`, padding included.
+    The caller first replaces the last layer's activations by their errors.
     """
     head = len(net.stacks) - 1
     _backward_stack(net, head, parameters, gradient, rows)
     for tower in range(head):
-        _backward_stack(
-            net, tower, parameters, gradient, _gather_errors(net, tower, net.errors, rows)
-        )
+        _backward_stack(net, tower, parameters, gradient, _gather_errors(net, tower, rows))
 
 
 # Acting

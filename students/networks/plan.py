@@ -81,20 +81,23 @@ class Plan:
             used, inputs, reads = np.arange(units), outputs, writes
         return first, len(self._layers) - 1
 
-    def net(self, frames: int) -> Net:
-        """Room for batches of up to `frames` frames."""
+    def net(self, batch: int, frames: int = 0) -> Net:
+        """Room for up to `batch` frames in a pass, which may be chosen from so many `frames`."""
         # Enough rows for any processor's tiles, since another may have compiled the cached kernel.
-        rows, towers = padded(frames), len(self.layout.groups)
+        rows, towers = padded(batch), len(self.layout.groups)
+        frames = max(frames, rows)
         bits = max(group.width for group in self.layout.groups) if self.layout.binary else 0
         return Net(
             self.layers,
             self.stacks,
-            activations=aligned_zeros(rows, self.columns),
+            inputs=np.zeros((towers, frames), np.uint32),
+            firsts=np.zeros((towers, frames), np.uint32),
+            set_bits=np.empty((towers, frames * bits + 1), np.uint32),
+            bit_starts=np.zeros((towers, frames + 1), np.uint64),
+            table=np.zeros(16 * frames + 4, np.int32),
+            in_order=np.arange(rows),
+            used=np.zeros((towers, rows), np.uint32),
             rows=np.zeros((towers, rows), np.uint32),
-            firsts=np.zeros((towers, rows), np.uint32),
-            set_bits=np.empty((towers, rows, 2 + bits), np.uint32),
-            table=np.zeros(16 * rows + 4, np.int32),
-            used=np.zeros(rows + 1, np.uint32),
-            errors=aligned_zeros(rows, self.columns),
+            activations=aligned_zeros(rows, self.columns),
             transposed=aligned_zeros(int((self.layers["inputs"] * self.layers["outputs"]).max())),
         )

@@ -40,8 +40,8 @@ class Backend(Protocol):
         """
         ...
 
-    def train(self, samples: Samples, order: np.ndarray, normalize: bool = False) -> None:
-        """One epoch: an update for each minibatch of the samples, taken in this order.
+    def train(self, samples: Samples, orders: np.ndarray, normalize: bool = False) -> None:
+        """An epoch for each row of `orders`: an update for each minibatch of samples in that order.
 
         With `normalize`, each minibatch's advantages get mean 0 and deviation 1.
         """

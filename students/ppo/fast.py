@@ -32,15 +32,13 @@ class KernelBackend(KernelTrainer):
         parameters = aligned_zeros(size)
         self.log_std = parameters[end:]
         most = max(settings.batch_size, worlds)
-        actor_net = actor_plan.net(most)
-        read = {name: getattr(actor_net, name) for name in ("rows", "firsts", "set_bits")}
+        actor_net = actor_plan.net(most, settings.rollout_steps * worlds)
         self._learner = learner = kernel.Learner(
             actor=actor_net,
-            critic=critic_plan.net(most)._replace(**read),
+            critic=actor_net._replace(layers=critic_plan.layers),
             parameters=parameters,
             critic_start=split,
             adam=Adam(*(aligned_zeros(size) for _ in Adam._fields)),
-            frames=np.zeros((settings.batch_size, layout.words), np.uint32),
             pulls=np.zeros(settings.batch_size),
             head=kernel.Head(
                 edges=rule.edges,
@@ -51,16 +49,18 @@ class KernelBackend(KernelTrainer):
         )
         self.actor = KernelNetwork(actor_plan, learner.parameters[:split])
         self.critic = KernelNetwork(critic_plan, learner.parameters[split:end])
-        acting = learner.actor, learner.parameters, learner.head, np.arange(most)
+        acting = learner.actor, learner.parameters, learner.head
         self._sample = partial(unchecked(kernel.sample), *acting)
         self._train = partial(unchecked(kernel.train), learner, loss, rates)
-        self._compile(Rollout(1, 1, layout), settings)
+        self._compile(layout, settings)
 
-    def _compile(self, blank: Rollout, settings: Settings) -> None:
+    def _compile(self, layout: Layout, settings: Settings) -> None:
         """Call the kernel on nothing, so that it is cached before a study starts its workers."""
+        blank = Rollout(1, 1, layout)
+        blank.frames[0] = layout.frames(bytes(layout.feature_bytes))
         samples = blank.samples(self.critic.values, settings)
         self.sample(samples.frames, samples.masks, blank.draws[0], *samples[2:4])
-        self.train(samples, np.zeros(0, np.int64))
+        self.train(samples, np.zeros((0, 1), np.int64))
 
     def load_log_std(self, log_std: np.ndarray) -> None:
         self.log_std[:] = log_std
@@ -76,8 +76,8 @@ class KernelBackend(KernelTrainer):
         if not self._sample(frames, masks, draws, actions, log_probabilities):
             raise not_finite("action probabilities")
 
-    def train(self, samples: Samples, order: np.ndarray, normalize: bool = False) -> None:
-        done = self._train(normalize, samples, order, self._updates)
+    def train(self, samples: Samples, orders: np.ndarray, normalize: bool = False) -> None:
+        done = self._train(normalize, samples, orders, self._updates)
         if done == kernel.NOT_FINITE:
             self._learner.adam.gradient[:] = 0
             raise not_finite("loss")

@@ -11,7 +11,6 @@ import numpy as np
 
 from students.networks.adam import Adam, Rates, adam_step, gradient_norm
 from students.networks.layers import (
-    NONE_SKIPPED,
     Net,
     backward,
     compiled,
@@ -19,6 +18,7 @@ from students.networks.layers import (
     forward_read,
     inlined,
     internal,
+    read_frames,
 )
 from students.ppo.rollout import Samples
 
@@ -50,13 +50,12 @@ class Learner(NamedTuple):
 
     actor: Net
     critic: Net
-    """It shares what the actor has read from the frames."""
+    """It works in the actor's room, and so shares what that has read from the frames."""
     parameters: Array
     critic_start: int
     adam: Adam
-    frames: Array
     pulls: Array
-    """Room for a minibatch, and for the objective's derivative by each log π(action)."""
+    """The objective's derivative by each log π(action) of a minibatch."""
     head: Head
 
 
@@ -124,7 +123,6 @@ def sample(
     actor: Net,
     parameters: Array,
     head: Head,
-    in_order: Array,
     frames: Array,
     masks: Array,
     draws: Array,
@@ -133,7 +131,7 @@ def sample(
 ) -> bool:
     """Fill the last two arrays for each frame, and return whether the policy was finite."""
     forward(actor, parameters, frames)
-    room, rows = head.room, in_order[: len(frames)]
+    room, rows = head.room, actor.in_order[: len(frames)]
     _read_policy(head, actor, masks, rows)
     for part in range(actions.shape[1]):
         if len(head.log_std):
@@ -230,33 +228,29 @@ def _actor_errors(
     for value in range(len(head.learned)):
         errors, column = head.room[_OUTPUTS, value], np.uint64(actor.layers[-1].writes + value)
         for i in range(len(batch)):
-            actor.errors[i, column] = errors[i]
+            actor.activations[i, column] = errors[i]
 
 
 @internal
 def _critic_errors(critic: Net, loss: Loss, returns: Array, batch: Array) -> None:
     """The derivative of the weighted mean squared error."""
-    column, scale = critic.layers[-1].writes, 2 * loss.value_weight / len(batch)
+    values = critic.activations[:, critic.layers[-1].writes]
+    scale = 2 * loss.value_weight / len(batch)
     for i, row in enumerate(batch):
-        critic.errors[i, column] = scale * (critic.activations[i, column] - returns[row])
+        values[i] = scale * (values[i] - returns[row])
 
 
 @internal
 def _gradient(
     learner: Learner, loss: Loss, normalize: bool, samples: Samples, batch: Array
 ) -> None:
-    frames = learner.frames[: len(batch)]
-    for i, row in enumerate(batch):
-        frame, copy = samples.frames[row], frames[i]
-        for word in range(len(frame)):
-            copy[word] = frame[word]
     parameters, gradient, split = learner.parameters, learner.adam.gradient, learner.critic_start
 
-    forward(learner.actor, parameters[:split], frames)
+    forward_read(learner.actor, parameters[:split], samples.frames, batch)
     _actor_errors(learner, loss, normalize, samples, batch)
     backward(learner.actor, parameters[:split], gradient[:split], len(batch))
 
-    forward_read(learner.critic, parameters[split:], frames, NONE_SKIPPED)
+    forward_read(learner.critic, parameters[split:], samples.frames, batch)
     _critic_errors(learner.critic, loss, samples.returns, batch)
     backward(learner.critic, parameters[split:], gradient[split:], len(batch))
 
@@ -268,16 +262,18 @@ def train(
     rates: Rates,
     normalize: bool,
     samples: Samples,
-    order: Array,
+    orders: Array,
     updates: int,
 ) -> int:
-    """One update for each minibatch of `order`. Returns the new count of updates, or NOT_FINITE."""
-    size = len(learner.frames)
-    for start in range(0, len(order), size):
-        _gradient(learner, loss, normalize, samples, order[start : start + size])
-        norm = gradient_norm(learner.adam.gradient)
-        if not np.isfinite(norm):
-            return NOT_FINITE
-        updates += 1
-        adam_step(learner.parameters, learner.adam, rates, norm, updates)
+    """An epoch for each row of `orders`. Returns the new count of updates, or NOT_FINITE."""
+    read_frames(learner.actor, samples.frames)
+    size = len(learner.pulls)
+    for epoch in range(len(orders)):
+        for start in range(0, orders.shape[1], size):
+            _gradient(learner, loss, normalize, samples, orders[epoch][start : start + size])
+            norm = gradient_norm(learner.adam.gradient)
+            if not np.isfinite(norm):
+                return NOT_FINITE
+            updates += 1
+            adam_step(learner.parameters, learner.adam, rates, norm, updates)
     return updates

@@ -1,5 +1,7 @@
 """The PyTorch back end: the reference that the kernel is tested against."""
 
+import itertools
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -80,9 +82,9 @@ class TorchBackend:
         places = actions.long() + self.actor.tensor(self._rule.edges[:-1])
         return logs.gather(1, places).sum(dim=1), -(logs.exp() * logs).sum(dim=1)
 
-    def train(self, samples: Samples, order: np.ndarray, normalize: bool = False) -> None:
+    def train(self, samples: Samples, orders: np.ndarray, normalize: bool = False) -> None:
         size = self._settings.batch_size
-        for start in range(0, len(order), size):
+        for order, start in itertools.product(orders, range(0, orders.shape[1], size)):
             batch = Samples(*(rows[order[start : start + size]] for rows in samples))
             self._adam.zero_grad()
             self.loss(batch, normalize).backward()

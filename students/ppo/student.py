@@ -149,6 +149,7 @@ class PPO:
             if not rollout.filled:
                 draw = self._rng.standard_normal if self._continuous else self._rng.random
                 draw(out=rollout.draws)
+                rollout.masks.fill(1)
             self._step(rollout.filled, may_be_cut=not left or rollout.filled == length - 1)
             self.steps += worlds
             rollout.filled = (rollout.filled + 1) % length
@@ -170,18 +171,15 @@ class PPO:
     def _step(self, row: int, may_be_cut: bool) -> None:
         """Take one step in every world, and write it into this row of the rollout."""
         rollout, encoder, layout = self._rollout, self._encoder, self._layout
-        kept, allowed, draws, own, logs, rewards, terminated, truncated = rollout.steps[row]
+        frames, allowed, draws, own, logs, rewards, terminated, truncated = rollout.steps[row]
         observations, masks, starts = self._worlds.observe()
         if layout.remembers:
             encoder.forget(starts)
-        frames = encoder.encode(observations)
+        encoder.encode(observations, frames)
         if self._observations.enabled:
             self._observations.learn(frames)
             self._observations.normalize(frames)
-        kept[...] = frames
-        if masks is None:
-            allowed.fill(1)
-        else:
+        if masks is not None:
             allowed[:] = checked_masks(masks, allowed.shape)
             if not np.logical_or.reduceat(allowed, layout.rule.edges[:-1], axis=1).all():
                 raise PluginError(f"the task allows no action at step {self.steps}")
@@ -191,7 +189,7 @@ class PPO:
         if layout.remembers:
             encoder.remember(actions)  # before the env, which may write to them
         observations, rewards[...], terminated[...], truncated[...] = self._worlds.step(actions)
-        if may_be_cut or np.count_nonzero(truncated):
+        if may_be_cut or True in truncated.tobytes():  # quicker than NumPy's any()
             rollout.next_frames[row] = self._observations.normalize(encoder.encode(observations))
 
     def _train(self) -> None:
@@ -209,8 +207,8 @@ class PPO:
                 else:
                     normalize = False  # stay undecided until something is found
         samples = rollout.samples(self._backend.critic.values, settings, self._rewards.factor)
-        for _ in range(epochs):
-            self._backend.train(samples, self._rng.permutation(len(samples.actions)), normalize)
+        orders = [self._rng.permutation(len(samples.actions)) for _ in range(epochs)]
+        self._backend.train(samples, np.array(orders), normalize)
         rollout.filled = 0
 
     def policy(self) -> GreedyPolicy:

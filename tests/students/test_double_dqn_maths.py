@@ -172,8 +172,14 @@ def test_a_batch_has_room_for_the_tallest_tiles_whichever_processor_this_is():
     """With NUMBA_CPU_NAME=generic, machines share a kernel that may write eight rows at a time."""
     plan = Plan(Layout(*[spaces.Discrete(2)] * 2), {"body": [2, 3], "head": [3, 2]})
     for frames in (1, 9):
-        net = plan.net(frames)
-        assert len(net.activations) == len(net.errors) >= frames + -frames % 8
+        assert len(plan.net(frames).activations) >= frames + -frames % 8
+
+
+def test_frames_hold_a_bit_for_each_feature_that_is_not_zero():
+    layout, rng = Layout(spaces.MultiBinary(90), spaces.Discrete(2)), np.random.default_rng(0)
+    features = rng.integers(-128, 128, (50, 96), np.int8) * rng.integers(0, 2, (50, 96), np.int8)
+    expected = np.packbits(features, axis=1, bitorder="little").view(np.uint32)
+    assert np.array_equal(layout.frames(features.tobytes()), expected)
 
 
 def test_the_authors_network_starts_as_theirs_and_its_towers_end_linear():

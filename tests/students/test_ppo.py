@@ -55,19 +55,32 @@ CASES = {
 }
 
 
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
 @pytest.mark.parametrize("case", CASES)
-def test_the_kernel_gives_the_references_weights_after_100_updates(case):
+def test_the_kernel_gives_the_references_weights_after_100_updates(case, device):
     make_env, options = CASES[case]
     ends = []
-    for backend in BACKENDS:
+    for backend in ({"backend": "numba"}, {"backend": "torch", "device": device}):
         env = make_env()
-        student = ppo_for(
-            env, backend=backend, rollout_steps=70, batch_size=16, epochs=4, **options
-        )
+        student = ppo_for(env, rollout_steps=70, batch_size=16, epochs=4, **backend, **options)
         start = student.weights()
         student.learn(env, 350)  # 5 rollouts of 4 epochs of 5 minibatches, the last of them short
         ends.append(student.weights())
     assert largest_gap(*ends) < min(2e-5, largest_gap(start, ends[0]) / 500)
+
+
+def test_the_kernel_gives_the_references_weights_after_a_rollout_of_many_blocks():
+    ends = []
+    for backend in BACKENDS:
+        env = ecorl_ma.student_env(reward="distance", episodic=True, horizon=30)
+        student = ppo_for(env, backend=backend, rollout_steps=600, batch_size=250, epochs=2)
+        start = student.weights()
+        student.learn(env, 600)
+        ends.append(student.weights())
+    assert largest_gap(*ends) < min(2e-5, largest_gap(start, ends[0]) / 100)
 
 
 def as_sb3_names(weights, action_space):
@@ -138,7 +151,7 @@ def test_the_advantages_the_loss_and_the_update_are_sb3s_on_the_same_rollout(
     assert samples.advantages == pytest.approx(buffer.advantages.ravel(), abs=1e-5)
     assert samples.returns == pytest.approx(buffer.returns.ravel(), abs=1e-5)
     for _ in range(2):  # SB3 logs the loss of the last epoch, by when some ratios are clipped
-        reference._backend.train(samples, np.arange(steps), normalize)
+        reference._backend.train(samples, np.arange(steps)[None], normalize)
     logged, loss = model.logger.name_to_value, reference._backend.loss(samples, normalize)
     assert logged["train/clip_fraction"] > 0
     assert loss.item() == pytest.approx(logged["train/loss"], abs=1e-5)
