@@ -6,18 +6,9 @@ import numpy as np
 
 from students.double_dqn.replay import Scaling
 from students.networks.adam import Adam, Rates, adam_step, gradient_norm
+from students.networks.compiling import Array, compiled, inlined, internal
 from students.networks.lanes import LANES, load, prefetch, store, zeros
-from students.networks.layers import (
-    Array,
-    Net,
-    backward,
-    best_action,
-    compiled,
-    forward_read,
-    inlined,
-    internal,
-    read_frames,
-)
+from students.networks.layers import Net, backward, best_action, forward_read, read_frames
 from students.networks.normalization import normalize_features
 
 NOT_FINITE = -1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecorl_ma.plugins import compiled_with
-from students.networks.layers import Array, compiled
+from students.networks.compiling import Array, compiled
 
 BETA1, BETA2 = 0.9, 0.999  # PyTorch's defaults
 

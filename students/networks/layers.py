@@ -9,22 +9,19 @@ back each activation is replaced by its *error*, the loss's derivative by it bef
 that a batch needs half as much of the cache.
 """
 
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
 from ecorl_ma.plugins import compiled_with
+from students.networks.compiling import Array, Record, compiled, inlined, internal, internal_inlined
+from students.networks.inputs import copy_floats, list_set_bits, number_inputs
 from students.networks.lanes import (
     LANES,
     add,
-    add_outer_product,
     as_matrix,
     load,
     load_tile,
-    lowest_bit,
-    repeat_row,
     shape_of,
     store,
     store_transposed,
@@ -32,25 +29,10 @@ from students.networks.lanes import (
     zero_tile,
     zeros,
 )
+from students.networks.products import Product, multiply
 
-Array = np.ndarray
-Record = Any  # one element of a structured array
-
-# The kernels allocate nothing, so they do without numba's reference counts.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-compiled = compiled_with(**_OPTIONS)
-inlined = compiled_with(**_OPTIONS, forceinline=True)
-internal = compiled_with(**_OPTIONS, no_cpython_wrapper=True)
-"""For what only compiled code calls, which then compiles sooner."""
-_internal_inlined = compiled_with(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)
-
-# Only AVX-512 has the registers for wide tiles. The shapes of tiles change no result.
-WIDE_TILES = bool(get_host_cpu_features().get("avx512f"))
-TILE_ROWS = 8 if WIDE_TILES else 4
-"""The most rows in a tile: a product may write up to the next multiple of this."""
 CACHED_ROWS = 64
 """So many rows of a layer's inputs and errors stay in the first-level cache."""
-WORD_BITS = 32
 
 LAYER = np.dtype(
     [
@@ -109,58 +91,6 @@ class Bits(NamedTuple):
     used: Array
 
 
-# The matrix product
-
-
-class Product(IntEnum):
-    """What a product's sums start from, and what is done to them before they are stored."""
-
-    BIASED = 0  # biases + left @ right, where `extra` is the row of biases
-    RECTIFIED = 1  # the same, through a ReLU
-    GATED = 2  # left @ right, where `extra` is positive
-    ADDED = 3  # result + left @ right
-    PLAIN = 4  # left @ right
-
-
-@_internal_inlined
-def _multiply_tiles(
-    kind: Product, arrays: tuple[Array, ...], top: int, bottom: int, first: int, zero: Any
-) -> int:
-    """Fill these rows from column `first` on, while a tile like `zero` fits. Return the next."""
-    (left, right, result, extra), (height, width) = arrays, shape_of(zero)
-    column = first
-    while column + width <= right.shape[1]:
-        for row in range(top, bottom, height):
-            if kind == Product.ADDED:
-                sums = load_tile(result, row, column, zero)
-            else:
-                biased = kind <= Product.RECTIFIED
-                sums = repeat_row(extra, 0, column, zero) if biased else zero
-            for k in range(left.shape[1]):
-                sums = add_outer_product(sums, left, right, row, k, column)
-            if kind == Product.RECTIFIED:
-                sums = where_positive(sums, sums)
-            elif kind == Product.GATED:
-                sums = where_positive(load_tile(extra, row, column, zero), sums)
-            store(result, row, column, sums)
-        column += width
-    return column
-
-
-@internal
-def _multiply(kind: Product, left: Array, right: Array, result: Array, extra: Array) -> None:
-    """A product of this `kind`. The largest tiles go first, as they load least for each sum."""
-    arrays, rows = (left, right, result, extra), len(left)
-    row = column = 0
-    if WIDE_TILES:
-        column = _multiply_tiles(kind, arrays, 0, rows, column, zero_tile(4, 64))
-        column = _multiply_tiles(kind, arrays, 0, rows, column, zero_tile(8, 32))
-    else:
-        row = rows - rows % 12  # so that the rest begins at a multiple of TILE_ROWS
-        _multiply_tiles(kind, arrays, 0, row, 0, zero_tile(6, LANES))
-    _multiply_tiles(kind, arrays, row, rows, column, zero_tile(TILE_ROWS, LANES))
-
-
 # One layer
 
 
@@ -177,16 +107,16 @@ def _forward_dense(
     weights = _matrix(parameters, layer)
     inputs = activations[:rows, layer.reads : layer.reads + width]
     kind = Product.RECTIFIED if layer.rectified else Product.BIASED
-    _multiply(kind, inputs, weights, activations[:, layer.writes :], weights[layer.inputs :])
+    multiply(kind, inputs, weights, activations[:, layer.writes :], weights[layer.inputs :])
 
 
-@_internal_inlined
+@internal_inlined
 def _span(inputs: Bits, row: int) -> range:
     number = np.uint64(inputs.used[row])
     return range(inputs.starts[number], inputs.starts[number + np.uint64(1)])
 
 
-@_internal_inlined
+@internal_inlined
 def _add_up_weights(
     layer: Record, weights: Array, inputs: Bits, outputs: Array, first: int, zero: Any
 ) -> int:
@@ -226,16 +156,16 @@ def _dense_gradient(layer: Record, net: Net, gradient: Array, rows: int, width: 
             store(result, biases, column, total)
         if narrow:
             kind = Product.ADDED if first else Product.PLAIN
-            _multiply(kind, errors.T[: layer.units], inputs, transposed, transposed)
+            multiply(kind, errors.T[: layer.units], inputs, transposed, transposed)
         else:
-            _multiply(Product.ADDED, inputs.T[:width], errors, result, result)
+            multiply(Product.ADDED, inputs.T[:width], errors, result, result)
     if narrow:
         for unit in range(layer.units):
             for i in range(layer.inputs):
                 result[i, unit] = transposed[unit, i]
 
 
-@_internal_inlined
+@internal_inlined
 def _hand_out_errors(result: Array, inputs: Bits, errors: Array, first: int, zero: Any) -> int:
     """Add to columns from `first` on, while a row like `zero` fits. Return the next column."""
     column, width = first, shape_of(zero)[1]
@@ -268,49 +198,23 @@ def _pass_errors_back(layer: Record, net: Net, parameters: Array, rows: int, gat
             store_transposed(weights, unit, output, transposed)
     output_errors = net.activations[:rows, layer.writes : layer.writes + layer.units]
     inputs = net.activations[:, layer.reads :]
-    _multiply(Product.GATED if gated else Product.PLAIN, output_errors, transposed, inputs, inputs)
+    multiply(Product.GATED if gated else Product.PLAIN, output_errors, transposed, inputs, inputs)
 
 
-# A tower's inputs
-
-
-@_internal_inlined
-def _hash(frames: Array, frame: int, words: range) -> int:
-    mixed = 0
-    for word in words:
-        mixed = (mixed + frames[frame, word]) * 0x2545F4914F6CDD1D
-    return mixed >> 40
-
-
-@_internal_inlined
-def _equal(frames: Array, left: int, right: int, words: range) -> bool:
-    for word in words:  # noqa: SIM110 (numba compiles no generator expression)
-        if frames[left, word] != frames[right, word]:
-            return False
-    return True
+# The whole network
 
 
 @internal
-def _number_inputs(frames: Array, tower: Record, inputs: Array, firsts: Array, table: Array) -> int:
-    """Number a tower's distinct inputs in order of appearance, and return how many there are."""
-    words = range(np.uint32(tower.first_word), np.uint32(tower.first_word + tower.words))
-    size = 4
-    while size < 8 * len(frames):
-        size *= 2
-    for place in range(size):
-        table[place] = -1
-    for i in range(len(frames)):  # in a loop without branches, the hashes overlap in time
-        inputs[i] = _hash(frames, i, words) & (size - 1)
-    count = 0
-    for i in range(len(frames)):
-        place = inputs[i] & (size - 1)
-        while table[place] >= 0 and not _equal(frames, i, firsts[table[place]], words):
-            place = (place + 1) & (size - 1)
-        if table[place] < 0:
-            table[place], firsts[count] = count, i
-            count += 1
-        inputs[i] = table[place]
-    return count
+def read_frames(net: Net, frames: Array) -> None:
+    """Find each tower's distinct inputs and their set bits, which no parameter bears on."""
+    for index in range(len(net.stacks) - 1):
+        tower, firsts = net.stacks[index], net.firsts[index]
+        count = number_inputs(frames, tower, net.inputs[index], firsts, net.table)
+        if net.layers[tower.first_layer].reads_bits:
+            listed, starts = net.set_bits[index], net.bit_starts[index]
+            for number in range(count):
+                words = frames[firsts[number], tower.first_word : tower.first_word + tower.words]
+                starts[number + 1] = list_set_bits(words, listed, starts[number])
 
 
 @internal
@@ -329,43 +233,6 @@ def _share_rows(net: Net, tower: int, batch: Array) -> int:
     return count
 
 
-@_internal_inlined
-def _list_set_bits(words: Array, listed: Array, end: Any) -> Any:
-    """Add the places to those in `listed[:end]`, and return the new end."""
-    for index in range(len(words)):
-        word = np.int64(words[index])
-        while True:
-            for _ in range(3):  # set or not: that is cheaper than a mispredicted branch
-                listed[end] = WORD_BITS * index + lowest_bit(word)
-                end += np.uint64(word != 0)
-                word &= word - 1
-            if not word:
-                break
-    return end
-
-
-@_internal_inlined
-def _copy_floats(words: Array, floats: Array) -> None:
-    for i in range(len(words)):
-        floats[i] = np.uint32(words[i]).view(np.float32)
-
-
-# The whole network
-
-
-@internal
-def read_frames(net: Net, frames: Array) -> None:
-    """Find each tower's distinct inputs and their set bits, which no parameter bears on."""
-    for index in range(len(net.stacks) - 1):
-        tower, firsts = net.stacks[index], net.firsts[index]
-        count = _number_inputs(frames, tower, net.inputs[index], firsts, net.table)
-        if net.layers[tower.first_layer].reads_bits:
-            listed, starts = net.set_bits[index], net.bit_starts[index]
-            for number in range(count):
-                words = frames[firsts[number], tower.first_word : tower.first_word + tower.words]
-                starts[number + 1] = _list_set_bits(words, listed, starts[number])
-
-
 @internal
 def _forward_tower(net: Net, index: int, parameters: Array, frames: Array, batch: Array) -> None:
     tower, activations = net.stacks[index], net.activations
@@ -377,7 +244,7 @@ def _forward_tower(net: Net, index: int, parameters: Array, frames: Array, batch
     else:
         for row, number in enumerate(used):
             frame = frames[net.firsts[index, number], tower.first_word :]
-            _copy_floats(frame[: tower.words], activations[row, first.reads :])
+            copy_floats(frame[: tower.words], activations[row, first.reads :])
         _forward_dense(first, parameters, activations, len(used), tower.words)
     for layer in net.layers[tower.first_layer + 1 : tower.last_layer + 1]:
         _forward_dense(layer, parameters, activations, len(used), layer.inputs)

@@ -10,19 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from students.networks.adam import Adam, Rates, adam_step, gradient_norm
-from students.networks.layers import (
-    Net,
-    backward,
-    compiled,
-    forward,
-    forward_read,
-    inlined,
-    internal,
-    read_frames,
-)
+from students.networks.compiling import Array, compiled, inlined, internal
+from students.networks.layers import Net, backward, forward, forward_read, read_frames
 from students.ppo.rollout import Samples
-
-Array = np.ndarray
 
 NOT_FINITE = -1
 HALF_LOG_TWO_PI = np.float32(np.log(2 * np.pi) / 2)
