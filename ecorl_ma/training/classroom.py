@@ -69,6 +69,12 @@ class Classroom:
             if self._recorder:
                 self._recorder.begin(row, levels[row], shaping, self.pool)
 
+    def cut_episodes_short(self) -> None:
+        """Count those under way as truncated, or a caller's own time limit would hide failures."""
+        for row in range(self.pool.count):
+            if event := self.ledger.truncate(row):
+                self._follow_up(row, event)
+
     def step(self, row: int, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any], float]:
         """Step one world. Returns the student's `Step`, followed by the task's reward."""
         pool, ledger = self.pool, self.ledger

@@ -62,6 +62,9 @@ class Curriculum:
         levels: A sample of the levels that were played.
     """
 
+    _seeded_episodes = 0
+    """How many in a row, up to the present one, began with a seed."""
+
     def __init__(
         self,
         game: Game,
@@ -90,7 +93,6 @@ class Curriculum:
         self._life: _Life | None = None
         self._saved: dict[str, Any] | None = None
         self._draw_level: Callable[[Shaping], Level] | None = None  # for tasks with layouts
-        self._episodes_are_seeded = False
         self._stepping, self._resetting = Stopwatch(), Stopwatch()
         self._checked_teacher()  # so that unsuitable options are refused now
 
@@ -147,17 +149,21 @@ class Curriculum:
         """
         if (shaping := (options or {}).get("shaping")) is not None:
             shaping = check_shaping(shaping, self.task.knobs)
+        played = self._life and any(map(self.classroom.ledger.age, range(self.worlds)))
+        seeded = self._seeded_episodes if played else 0
         if self._life is None:
             self._begin_life(int(rng.integers(2**63)) if seed is None else seed)
-        elif seed is not None and self._seeded_episodes_have_ended():
-            self._reseed(seed)
-        elif seed is not None:
+        elif seed is not None and not self._is_seeded_loop(seeded):
             self._begin_life(seed)
+        elif self.game.episodic:
+            self.classroom.cut_episodes_short()
+            if seed is not None:
+                self._reseed(seed)
         if shaping is not None:
             self._decided = shaping
             self.classroom.reshape(self._asked())
         self.reset(range(self.worlds))
-        self._episodes_are_seeded = seed is not None
+        self._seeded_episodes = 0 if seed is None else seeded + 1
 
     def reset(self, worlds: Collection[int]) -> None:
         """Start an episode in each of `worlds`, on the teacher's level if it chooses them."""
@@ -169,7 +175,7 @@ class Curriculum:
             classroom.reset(levels)
         else:
             self._resetting.timed(classroom.reset, levels)
-        self._episodes_are_seeded = False
+        self._seeded_episodes = 0
 
     def step(self, world: int, action: Any) -> Step:
         """Take the student's `action` in one world, which is in this process."""
@@ -263,9 +269,13 @@ class Curriculum:
         if game.episodic and self.task.has_layouts and not teaching.chooses_levels:
             self._draw_level = teaching.probes.level_under
 
-    def _seeded_episodes_have_ended(self) -> bool:
+    def _is_seeded_loop(self, seeded: int) -> bool:
+        """Whether so many `seeded` episodes in a row are a training loop's.
+
+        A check of determinism also seeds an episode or two, but breaks them off.
+        """
         all_ended = len(self.classroom.ledger.ended) == self.worlds
-        return self.game.episodic and self._episodes_are_seeded and all_ended
+        return self.game.episodic and seeded >= (1 if all_ended else 3)
 
     def _reseed(self, seed: int) -> None:
         """Make the worlds and their layouts those of a life with this seed."""

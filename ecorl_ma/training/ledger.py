@@ -122,6 +122,13 @@ class Ledger:
         self.clock += len(self._born) - len(resting)
         return notable
 
+    def truncate(self, world: int) -> Event | None:
+        """End the world's episode between two steps. Returns the event, unless it has no steps."""
+        if world in self.ended or not self.age(world):
+            return None
+        self._count_event(world, event := (0.0, False, False, True), self.clock)
+        return event
+
     def end_lesson(self) -> None:
         """Sum up all since the last call as `last_lesson`."""
         ages = [self._rounds - born for born in self._born]

@@ -75,6 +75,39 @@ def test_a_seed_for_each_episode_decides_the_episode_and_lets_the_teacher_go_on(
     assert first_observations("uniform", [4, None, 4])[0] <= 3  # a new life
 
 
+class Listener:
+    def __init__(self):
+        self.episodes, self.counted = [], 0
+
+    def decide(self, report):
+        self.episodes += report.episodes
+        self.counted += report.last.episodes if report.last else 0
+        return {}
+
+
+@pytest.mark.parametrize("seeds", [[0, *[None] * 9], range(10), [7] * 10], ids=str)
+@pytest.mark.parametrize("task", ["hunting", corridor()], ids=["compiled", "gym"])
+def test_a_loops_own_time_limit_hides_no_failure_and_lets_the_teacher_go_on(task, seeds):
+    env = ecorl_ma.student_env(task, Listener, episodic=True, lesson_steps=2)
+    for seed in seeds:
+        env.reset(seed=seed)
+        assert not any(env.step(0)[2:4] + env.step(0)[2:4])
+    episodes = 10 if seeds[1] is None else 8  # the first two pass for a check of determinism
+    assert env.curriculum.clock == 2 * episodes
+    told = [(each.steps, each.solved, each.terminated) for each in env.teacher.episodes]
+    assert told == [(2, False, False)] * (episodes - 1)
+    assert env.teacher.counted == episodes - 2  # a cut after a lesson's last step is in the next
+
+
+def test_a_vector_envs_reset_reports_the_episodes_that_it_breaks_off():
+    envs = ecorl_ma.vector_env("hunting", Listener, worlds=3, episodic=True, lesson_steps=6)
+    for seed in (0, None, None):
+        envs.reset(seed=seed)
+        for _ in range(2):
+            envs.step(np.zeros(3, int))
+    assert [each.steps for each in envs.curriculum.teacher.episodes] == [2] * 6
+
+
 class Raffle(Corridor):
     """Each level pays a prize of its own, and ends after one or more steps."""
 
