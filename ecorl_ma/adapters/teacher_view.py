@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import gymnasium
@@ -12,14 +13,14 @@ from ecorl_ma.adapters.teacher_codec import Actions, TeacherCodec
 from ecorl_ma.core.knobs import Shaping, check_ordered, chosen_knobs
 from ecorl_ma.core.student import Student
 from ecorl_ma.core.teacher import LessonReport
-from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.support.errors import EcorlError, InputError
 from ecorl_ma.support.isolation import OwnGenerators
 from ecorl_ma.support.options import Count, check_value, passes_on_task_options
 from ecorl_ma.support.seeding import FIRST_TUNING_SEED, split_seed
-from ecorl_ma.training.game import METADATA, Game, make_game
+from ecorl_ma.training.game import METADATA, make_game
 from ecorl_ma.training.probes import Probes
 from ecorl_ma.training.run import Run
+from ecorl_ma.training.timetable import Training, timetable, with_usual
 
 Objective = Literal["score", "gain"]
 
@@ -27,8 +28,8 @@ Objective = Literal["score", "gain"]
 @passes_on_task_options
 def teacher_env(
     task: object = "tool-making",
-    student: object = "double-dqn",
-    steps: int = 100_000,
+    student: object = None,
+    steps: int | None = None,
     *,
     lessons: int = 1,
     actions: Actions = "menu",
@@ -40,7 +41,8 @@ def teacher_env(
     """Make a Gymnasium environment in which the RL agent is the teacher.
 
     Each episode trains a new student from scratch. Each action sets the task's difficulty, and the
-    student then trains at that difficulty for one or more lessons.
+    student then trains at that difficulty for one or more lessons. What is left out is as in
+    `compare`: the task's `Defaults`, and the student's number of worlds.
 
     Args:
         task: The task, as in `compare`. The tasks of a list are used in turn, one for each episode.
@@ -56,10 +58,16 @@ def teacher_env(
     tasks = task if isinstance(task, list | tuple) else [task]
     if not tasks:
         raise InputError("the teacher view needs at least one task")
+    steps = check_value("steps", steps, Count | None)
+    lesson = check_value("lesson_steps", options.pop("lesson_steps", None), Count | None)
+    games, episodic = [make_game(each, **options) for each in tasks], options.get("episodic")
+    each_task = [with_usual(game, episodic, student, None, steps, lesson) for game in games]
+    built, worlds = [game.task for game in games], [each.worlds for each in each_task]
+    times = timetable(built, worlds, steps, [lesson] if lesson else None, 0, {})
+    [lesson] = times.lessons
     return TeacherView(
-        [make_game(each, **options) for each in tasks],
-        resolve("student", student),
-        budget=check_value("steps", steps, Count),
+        [each._replace(game=replace(each.game, lesson_steps=lesson)) for each in each_task],
+        budget=times.steps,
         lessons=check_value("lessons", lessons, Count),
         actions=check_value("actions", actions, Actions),
         objective=check_value("objective", objective, Objective),
@@ -73,8 +81,7 @@ class TeacherView(gymnasium.Env):
 
     def __init__(
         self,
-        games: Sequence[Game],
-        student: Plugin,
+        trainings: Sequence[Training],
         *,
         budget: int,
         lessons: int,
@@ -83,23 +90,24 @@ class TeacherView(gymnasium.Env):
         knobs: tuple[str, ...],
         score_tasks: int,
     ) -> None:
+        games = [each.game for each in trainings]
         counts = {len(chosen_knobs(game.task.knobs, knobs)) for game in games}
         if actions == "box" and len(counts) > 1:
             raise InputError("actions=box needs tasks with equally many knobs: name the knobs")
-        for game in games:
+        for game, student, worlds in trainings:
             try:
                 check_ordered(chosen_knobs(game.task.knobs, knobs) if actions == "menu" else ())
             except InputError as error:
                 raise InputError(f"actions=menu: {error}, or use actions=box") from error
             with OwnGenerators(0):
-                student.check(game.context(budget, seed=0))
+                student.check(game.context(budget, 0, worlds))
         self.budget, self.actions, self.knobs = budget, actions, knobs
         self.decision_steps = lessons * games[0].lesson_steps
         self.observation_space = teacher_codec.observation_space()
         self.action_space = teacher_codec.action_space(actions, counts.pop())
         self.metadata = dict(METADATA)
         self.render_mode = games[0].render_mode
-        self._games, self._student = games, student
+        self.trainings = trainings
         self._objective, self._score_tasks = objective, score_tasks
         self._lives = self._task = 0
         self._score = 0.0
@@ -116,9 +124,9 @@ class TeacherView(gymnasium.Env):
         super().reset(seed=seed)
         if seed is not None:
             self._lives = 0
-        self._task = self._lives % len(self._games)
+        self._task = self._lives % len(self.trainings)
         self._lives += 1
-        game = self._games[self._task]
+        game = self.trainings[self._task].game
         life_seed = int(self.np_random.integers(FIRST_TUNING_SEED, 2**32))
         run = self._start(life_seed, {})
         self._codec = TeacherCodec(chosen_knobs(game.task.knobs, self.knobs), self.actions)
@@ -149,14 +157,15 @@ class TeacherView(gymnasium.Env):
     def _start(self, seed: int, shaping: Shaping) -> Run:
         self.close()
         teacher = functools.partial(_LearnersChoice, shaping=shaping)
+        game, student, worlds = self.trainings[self._task]
         self._run = Run(
             teacher=teacher,
-            student=self._student,
+            student=student,
             seed=seed,
             steps=self.budget,
-            worlds=1,
+            worlds=worlds,
             eval_every=0,
-            **self._games[self._task].arguments,
+            **game.arguments,
         )
         return self._run
 

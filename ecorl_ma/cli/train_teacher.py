@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+_TASKS = "[default: the task's]"
+
 
 def train_teacher(
     out: Annotated[Path, Option(help="The file to save the teacher to, such as mine.safetensors.")],
@@ -17,18 +19,25 @@ def train_teacher(
             "tool-making:resources=1,dynamics=0.05]"
         ),
     ] = None,
-    student: Annotated[str, Option(help="The students' learning algorithm.")] = "double-dqn",
+    student: Annotated[
+        str | None, Option(help=f"The students' learning algorithm. {_TASKS}")
+    ] = None,
     lives: Annotated[
         str, Option(metavar="N", help="How many students to train, one after another.")
     ] = "40",
-    steps: Annotated[str, Option(metavar="N", help="Training steps for each student.")] = "100000",
+    steps: Annotated[
+        str | None, Option(metavar="N", help=f"Training steps for each student. {_TASKS}")
+    ] = None,
     lessons: Annotated[
         str, Option(metavar="N", help="Lessons between the teacher's decisions.")
     ] = "20",
-    lesson_steps: Annotated[str, Option(metavar="N", help="Steps in each lesson.")] = "500",
+    lesson_steps: Annotated[
+        str | None, Option(metavar="N", help=f"Steps in each lesson. {_TASKS}")
+    ] = None,
     episodic: Annotated[
-        bool, Option("--episodic", help="Train students in episodes, rather than without resets.")
-    ] = False,
+        bool | None,
+        Option("--episodic/--one-life", help=f"Train students in episodes, or not. {_TASKS}"),
+    ] = None,
     reward: Annotated[str, Option(help="Which of the task's rewards the student gets.")] = "sparse",
     knob: Annotated[
         list[str] | None,
@@ -91,13 +100,20 @@ def train_teacher(
         "discount": check_value("discount", discount, Share),
         "seed": check_value("seed", seed, Seed),
     }
-    view = teacher_env(tasks, knobs=knob or (), episodic=episodic or None, **of_view)
+    view = teacher_env(tasks, knobs=knob or (), episodic=episodic, **of_view)
 
     # Spell out the defaults, so that the stored command stays right if they change.
+    students = {each.student.label for each in view.trainings}
+    conditions = {"--episodic" if each.game.episodic else "--one-life" for each in view.trainings}
+    of_view |= {"steps": view.budget, "lesson_steps": view.trainings[0].game.lesson_steps}
+    of_view["student"] = student or students.pop()
+    if students and not student:  # no one name stands for those of unlike tasks
+        del of_view["student"]
     flags = [("task", name) for name in tasks] + [("knob", name) for name in knob or ()]
     flags += (of_view | of_learner | {"out": out.name}).items()
     words = [word for flag, value in flags for word in (f"--{flag.replace('_', '-')}", str(value))]
-    command = shlex.join(["ecorl", "train-teacher", *words, *["--episodic"] * episodic])
+    words += conditions if len(conditions) == 1 else []
+    command = shlex.join(["ecorl", "train-teacher", *words])
 
     def show(life: LifeSummary) -> None:
         scores = f"mean score {life.mean_score:.2f}, final {life.final_score:.2f}"

@@ -34,7 +34,7 @@ from ecorl_ma.training.evaluation import CurvePoint, check_eval_every, validate
 from ecorl_ma.training.game import Worlds, make_game
 from ecorl_ma.training.logs import LessonLog, VisitLog
 from ecorl_ma.training.suites import check_levels_left, score_suite, suites_for
-from ecorl_ma.training.timetable import lesson_for_worlds, timetable, usual_worlds
+from ecorl_ma.training.timetable import lesson_for_worlds, timetable, with_usual
 from ecorl_ma.training.view import students_env
 
 _Whole = Annotated[int, Field(ge=0)]
@@ -101,12 +101,9 @@ class Run:
         self._generators = OwnGenerators(own_seed)
         with self._generators:
             game = make_game(task, **options)
-        if options.get("episodic") is None:
-            game = replace(game, episodic=game.task.usually_episodic)
-        usual_student = game.task.defaults.student
-        self._student = resolve("student", usual_student if student is None else student)
-        self.worlds: int = check_value("worlds", worlds, Worlds | None) or usual_worlds(
-            self._student, game.task, steps, eval_every, lesson
+        worlds = check_value("worlds", worlds, Worlds | None)
+        game, self._student, self.worlds = with_usual(
+            game, options.get("episodic"), student, worlds, steps, eval_every, lesson
         )
         asked, lessons = validation_fields(validation), [lesson] if lesson else None
         times = timetable([game.task], [self.worlds], steps, lessons, eval_every, asked)

@@ -5,12 +5,14 @@ A number that the user gave is kept, and the defaults are rounded to fit it.
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ecorl_ma.core.task import Task
-from ecorl_ma.registry import Plugin
+from ecorl_ma.registry import Plugin, resolve
 from ecorl_ma.support.errors import InputError
 from ecorl_ma.training.evaluation import usual_validation, whole_lessons
+from ecorl_ma.training.game import Game
 
 
 class Timetable(NamedTuple):
@@ -20,6 +22,25 @@ class Timetable(NamedTuple):
     eval_every: int
     validation: Mapping[str, Any]
     """The fields of `Validation` that replace each task's own."""
+
+
+class Training(NamedTuple):
+    """Who trains in which game, and on how many worlds."""
+
+    game: Game
+    student: Plugin
+    worlds: int
+
+
+def with_usual(
+    game: Game, episodic: bool | None, student: object, worlds: int | None, *steps: int | None
+) -> Training:
+    """The task's or the student's default for each that is None. The worlds share all `steps`."""
+    task = game.task
+    plugin = resolve("student", task.defaults.student if student is None else student)
+    if episodic is None:
+        game = replace(game, episodic=task.usually_episodic)
+    return Training(game, plugin, worlds or usual_worlds(plugin, task, *steps))
 
 
 def usual_worlds(student: Plugin, task: Task, *given: int | None) -> int:

@@ -58,6 +58,20 @@ def test_the_file_loads_as_a_teacher_and_its_command_makes_it_again(ecorl, tmp_p
     assert file.read_bytes() == first
 
 
+def test_what_is_left_out_is_the_tasks_and_is_spelled_out_in_the_command(ecorl, tmp_path):
+    flags = ["--task=robot", "--lives=1", "--lessons=1", "--score-tasks=1"]
+    assert ecorl("train-teacher", *flags, "--out=mine.safetensors").code == 0
+    about = read(tmp_path / "mine.safetensors").about
+    assert "--student tabular-q --steps 200 " in about.command and "--one-life" in about.command
+
+    env = ecorl_ma.teacher_env(["hunting", "crafting"], score_tasks=1)
+    usual = [(each.student.name, each.worlds, each.game.episodic) for each in env.trainings]
+    assert usual == [("double-dqn", 1, False), ("ppo", 16, True)] and env.budget == 204_800
+    env.reset()
+    env.reset()
+    assert env.step(0)[-1]["step"] == env.student.steps == env.decision_steps == 512
+
+
 def test_training_finds_the_one_level_that_teaches(tmp_path):
     from ecorl_ma.adapters.sb3.teacher_training import train_teacher
 
