@@ -28,7 +28,7 @@ def clips(findings: Findings) -> dict[str, tuple[int, str]]:
 def setup(findings: Findings) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
     """The settings that all arms share, and for each arm the rest."""
     study = findings.study.record
-    described = {name: _describe(arm) for name, arm in findings.arms.items()}
+    described = {name: _describe(arm, study.steps) for name, arm in findings.arms.items()}
     values = defaultdict(set)
     for settings in described.values():
         for name, value in settings.items():
@@ -49,13 +49,15 @@ def setup(findings: Findings) -> tuple[dict[str, str], dict[str, dict[str, str]]
     }
 
 
-def _describe(arm: AnyArm) -> dict[str, str]:
+def _describe(arm: AnyArm, steps: int) -> dict[str, str]:
     if isinstance(arm, ImportedArm):
         return {
             "imported from": arm.source,
             "imported seeds": ", ".join(map(str, arm.seeds)),
             "score": arm.score_label,
         }
+    raised_since = {"steps": steps, "seeds": len(arm.seeds)}
+    usual = [f"{k}={_value(v)}" for k, v in arm.defaulted.items() if raised_since.get(k, v) == v]
     references = f"random student {arm.floor:.3g}"
     if arm.ceiling is not None:
         references += f"; {arm.ceiling_label or 'ceiling'} {arm.ceiling:.3g}"
@@ -68,8 +70,7 @@ def _describe(arm: AnyArm) -> dict[str, str]:
         "knobs": "; ".join(map(_knob, arm.knobs)) or "none",
         "validation": protocol(arm),
         "score": f"{arm.score_label} ({references})",
-        "left at the default": ", ".join(f"{k}={_value(v)}" for k, v in arm.defaulted.items())
-        or "nothing",
+        "left at the default": ", ".join(usual) or "nothing",
     }
 
 

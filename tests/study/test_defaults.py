@@ -98,6 +98,17 @@ def test_students_on_their_own_numbers_of_worlds_are_compared(tmp_path):
     assert "worlds=16" in setup(found._findings)[1]["ppo / none"]["left at the default"]
 
 
+def test_steps_and_seeds_that_were_raised_are_no_longer_shown_as_defaults(tmp_path):
+    def left_at_the_default(**more):
+        options = QUICK | more | {"out": tmp_path, "keep_checkpoints": True}
+        found = ecorl_ma.compare("robot", "none", "random", **options)
+        return setup(found._findings)[0]["left at the default"]
+
+    assert {"steps=200", "seeds=10"} <= {*left_at_the_default().split(", ")}
+    raised = left_at_the_default(steps=210, seeds=11)
+    assert "worlds=1" in raised and ", steps" not in raised and "seeds" not in raised
+
+
 def test_unlike_tasks_keep_their_students_and_share_the_longest_budget():
     study = declare(["robot", "maze"], "none")
     own = [(arm.student.name, arm.worlds, arm.episodic) for arm in study.arms]
