@@ -133,7 +133,8 @@ def _needs(module: ModuleType | None, file: InputFile, package: str) -> list[str
     values = list(vars(module).values()) if module else []
     held = [value.__name__ for value in values if type(value) is ModuleType]
     held += [value.__module__ for value in values if issubclass(type(value), type | FunctionType)]
-    return held + _file_imports(file, package)
+    # A proxy class's `__module__` may be a property.
+    return [name for name in held if isinstance(name, str)] + _file_imports(file, package)
 
 
 def _files_run_by_import(name: str) -> Iterator[tuple[str, Path]]:

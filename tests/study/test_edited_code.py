@@ -81,6 +81,11 @@ FILES = {
         "kit/pace.py",
         "import kit\ndef go(r): return {'alpha': kit.ALPHA}",
     ),
+    "beside a proxy class": (
+        "pace.py",
+        "import pace\nclass Proxy:\n __module__ = property(len)\n"
+        "def go(r): return {'alpha': pace.ALPHA}",
+    ),
     "by a computed name": (
         "pace.py",
         "import importlib\npace = importlib.import_module('pa' + 'ce')\n"
