@@ -37,6 +37,8 @@ class Choices:
     def best(self, outputs: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
         """In each part, the first allowed value of the highest output."""
         allowed = outputs if masks is None else np.where(masks, outputs, -np.inf)
+        if self.single:
+            return allowed.argmax(1)[:, None]
         return np.stack([part.argmax(1) for part in np.split(allowed, self.edges[1:-1], 1)], 1)
 
     def for_task(self, own: np.ndarray) -> np.ndarray:

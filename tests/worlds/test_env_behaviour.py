@@ -10,6 +10,7 @@ from plugin_helpers import TINY, Walker
 import ecorl_ma
 from ecorl_ma import GymTask, InputError, Knob, Level, PluginError
 from ecorl_ma.core.masks import allows
+from ecorl_ma.worlds.gym.observations import Observations
 
 RUN = {"episodic": True, "lesson_steps": 20, "eval_every": 0}
 
@@ -313,6 +314,21 @@ def test_a_late_fault_names_the_env_and_fails_only_its_run(show, cause, tmp_path
             gauge(Frail), teachers, Walker, episodic=True, out=tmp_path, **TINY
         )
     assert list(found.runs["status"]) == ["finished", "failed"]
+
+
+def test_a_picture_is_copied_and_is_checked_against_its_shape_and_bounds():
+    whole, codes = (
+        Observations(gymnasium.spaces.Box(0, top, (8, 8), np.uint8)) for top in (255, 10)
+    )
+    picture = np.full((8, 8), 11, np.uint8)
+    assert np.array_equal(read := whole.read(picture), picture) and read is not picture
+    for reader, wrong, cause in [
+        (whole, picture[1:], "has shape"),
+        (whole, picture * 100.0, "holds 1100"),
+        (codes, picture, "holds 11"),
+    ]:
+        with pytest.raises(ecorl_ma.EcorlError, match=cause):
+            reader.read(wrong)
 
 
 def test_a_knob_that_resizes_the_observation_stops_a_study_before_it_starts(tmp_path):

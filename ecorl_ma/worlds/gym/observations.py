@@ -23,6 +23,9 @@ class Observations:
         left_out: The name of each part that is text.
     """
 
+    _any_value = False
+    """Whether the space holds all bytes, as most pictures' do."""
+
     def __init__(self, space: Space, name: str = "observation") -> None:
         self.space: Any = space
         self.left_out: list[str] = []
@@ -36,6 +39,8 @@ class Observations:
             if isinstance(space, spaces.Box) and len(space.shape) == 1 and space.shape[0] <= _SHORT:
                 self._short = self._low.tolist(), self._high.tolist()
             self._form = space.shape, space.dtype
+            if isinstance(space, spaces.Box) and space.dtype == np.uint8:
+                self._any_value = not space.low.any() and bool((space.high == 255).all())
         else:
             raise InputError(
                 f"its {name} is a {type(space).__name__}, which is not an array of numbers: "
@@ -60,18 +65,23 @@ class Observations:
 
     def read(self, observation: Any) -> Any:
         """A new element of `space`, or an error that says how `observation` is outside it."""
-        if self._short and type(observation) is np.ndarray:
-            (low, high), values = self._short, observation.tolist()
-            fits = (observation.shape, observation.dtype) == self._form
-            if fits and all(map(le, low, values)) and all(map(le, values, high)):
-                return observation.copy()
         if self._parts is None:
-            return self._array(observation)
+            return (
+                observation.copy() if self._plainly_fits(observation) else self._array(observation)
+            )
         try:
             parts = {key: part.read(observation[key]) for key, part in self._parts.items()}
         except (LookupError, TypeError):
             raise TaskError(f"its {self._name} lacks a part of {self.space}") from None
         return parts if isinstance(self.space, spaces.Dict) else tuple(parts.values())
+
+    def _plainly_fits(self, given: Any) -> bool:
+        if type(given) is not np.ndarray or (given.shape, given.dtype) != self._form:
+            return False
+        if self._any_value or not self._short:
+            return self._any_value
+        (low, high), values = self._short, given.tolist()
+        return all(map(le, low, values)) and all(map(le, values, high))
 
     def _array(self, given: Any) -> Any:
         space, name = self.space, self._name
