@@ -106,8 +106,9 @@ def train_teacher(
     students = {each.student.label for each in view.trainings}
     conditions = {"--episodic" if each.game.episodic else "--one-life" for each in view.trainings}
     of_view |= {"steps": view.budget, "lesson_steps": view.trainings[0].game.lesson_steps}
-    of_view["student"] = student or students.pop()
-    if students and not student:  # no one name stands for those of unlike tasks
+    if len(students) == 1:
+        of_view["student"] = student or students.pop()
+    else:  # no one name stands for those of unlike tasks
         del of_view["student"]
     flags = [("task", name) for name in tasks] + [("knob", name) for name in knob or ()]
     flags += (of_view | of_learner | {"out": out.name}).items()

@@ -12,9 +12,9 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from ecorl_ma import InputError
-from ecorl_ma.plugins import compiled_with
 from ecorl_ma.support.compiled import unchecked
 from students.networks.actions import Amounts, action_rule
+from students.networks.compiling import compiled
 
 WORD_BITS = 32
 LARGEST_CODE = 31
@@ -144,7 +144,7 @@ class Layout:
 
 
 @unchecked
-@compiled_with(_nrt=False)
+@compiled
 def pack_bits(features: np.ndarray, frames: np.ndarray) -> None:
     """Fill `frames` with a bit for each of the int8 `features`. Both are contiguous."""
     for row in range(len(frames)):

@@ -20,7 +20,7 @@ from students.networks.lanes import (
 # Only AVX-512 has the registers for wide tiles. The shapes of tiles change no result.
 WIDE_TILES = bool(get_host_cpu_features().get("avx512f"))
 TILE_ROWS = 8 if WIDE_TILES else 4
-"""The most rows in a tile: a product may write up to the next multiple of this."""
+"""A product may write rows up to the next multiple of this."""
 
 
 class Product(IntEnum):

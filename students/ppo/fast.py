@@ -57,7 +57,7 @@ class KernelBackend(KernelTrainer):
     def _compile(self, layout: Layout, settings: Settings) -> None:
         """Call the kernel on nothing, so that it is cached before a study starts its workers."""
         blank = Rollout(1, 1, layout)
-        blank.frames[0] = layout.frames(bytes(layout.feature_bytes))
+        layout.frames(bytes(layout.feature_bytes))  # compiles the packing of bits
         samples = blank.samples(self.critic.values, settings)
         self.sample(samples.frames, samples.masks, blank.draws[0], *samples[2:4])
         self.train(samples, np.zeros((0, 1), np.int64))

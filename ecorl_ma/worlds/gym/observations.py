@@ -78,8 +78,10 @@ class Observations:
     def _plainly_fits(self, given: Any) -> bool:
         if type(given) is not np.ndarray or (given.shape, given.dtype) != self._form:
             return False
-        if self._any_value or not self._short:
-            return self._any_value
+        if self._any_value:
+            return True
+        if not self._short:
+            return False
         (low, high), values = self._short, given.tolist()
         return all(map(le, low, values)) and all(map(le, values, high))
 
